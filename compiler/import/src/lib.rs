@@ -1,0 +1,1 @@
+//! Turns mapping spreadsheets and DDL into .etl files, and back.

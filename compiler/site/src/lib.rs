@@ -1,0 +1,1 @@
+//! The lineage site of an .etl project.

@@ -1,0 +1,1 @@
+//! Checks .etl projects and compiles them to SQL scripts.

@@ -1,0 +1,1 @@
+//! The grammar, syntax tree and formatter of the .etl language.

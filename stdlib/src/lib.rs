@@ -1,0 +1,1 @@
+//! The functions and strategy presets that every .etl project starts with.

@@ -1,0 +1,1 @@
+//! Tests that drive the etlc binary, real engines and editors.
