@@ -1,1 +1,8 @@
 //! Checks .etl projects and compiles them to SQL scripts.
+//!
+//! A pure library: it reads no files, clock or environment. Data flows one way: text, syntax tree, [`ir`], plan,
+//! SQL tree, text.
+
+pub mod diagnostic;
+pub mod ir;
+pub mod source;

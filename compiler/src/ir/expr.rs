@@ -1,0 +1,126 @@
+use serde::Serialize;
+
+use super::{ColumnId, FunctionId, InputId, Query, Type, Value};
+
+/// A typed expression. Params are already replaced by their values.
+///
+/// Operands that are compared or merged (`case`, `coalesce`, `in`, a union's branches) are all numbers, all text, or
+/// of one type: the checker adds a `Cast` from date to timestamp, and types each `null`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum ExprKind {
+    Literal(Value),
+    /// A column of an input. The `change` column of an input read for its `changes` comes after the table's own.
+    Column(InputId, ColumnId),
+    /// A column of the target: only in `check` and `scope`.
+    TargetColumn(ColumnId),
+    RunDate,
+    RunTime,
+    /// `now()`: a timestamp in UTC, the same throughout a run.
+    Now,
+    Not(Box<Expr>),
+    Negate(Box<Expr>),
+    IsNull(Box<Expr>),
+    Binary(BinaryOp, Box<[Expr; 2]>),
+    In(Box<Expr>, Box<[Expr]>),
+    /// A simple `case x when …` arrives as comparisons, and `between` as two.
+    Case(Box<Case>),
+    Coalesce(Box<[Expr]>),
+    /// To this expression's type.
+    Cast(Box<Expr>),
+    Call(Box<Call>),
+    Exists(Box<Query>),
+}
+
+/// Integer arithmetic is `bigint`, and `Divide` is `double`. `Add` and `Subtract` also take a date and then an
+/// integer; `Subtract` also takes two dates and gives days. Both sides of `Concat` and `Like` are text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum BinaryOp {
+    Or,
+    And,
+    Equal,
+    NotEqual,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    DistinctFrom,
+    NotDistinctFrom,
+    Like,
+    Concat,
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Remainder,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Case {
+    pub branches: Vec<(Expr, Expr)>,
+    pub otherwise: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Call {
+    pub function: FunctionId,
+    /// One for each parameter: `count(*)` has none.
+    pub arguments: Vec<Expr>,
+    pub distinct: bool,
+    pub over: Option<Box<Window>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Window {
+    pub partition_by: Vec<Expr>,
+    pub order_by: Vec<Order>,
+    /// `rows between`, as offsets from the current row; `None` is unbounded.
+    pub rows: Option<(Option<i64>, Option<i64>)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Order {
+    pub value: Expr,
+    pub descending: bool,
+    /// NULL sorts least unless the source says otherwise.
+    pub nulls_first: bool,
+}
+
+impl Expr {
+    /// Calls `visit` on each operand. It does not enter the query of an `exists`.
+    pub fn each_operand<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        use ExprKind::*;
+        match &self.kind {
+            Literal(_) | Column(..) | TargetColumn(_) | RunDate | RunTime | Now | Exists(_) => {}
+            Not(operand) | Negate(operand) | IsNull(operand) | Cast(operand) => visit(operand),
+            Binary(_, operands) => operands.iter().for_each(visit),
+            Coalesce(operands) => operands.iter().for_each(visit),
+            In(value, list) => std::iter::once(&**value).chain(list).for_each(visit),
+            Case(case) => {
+                case.branches.iter().flat_map(|(when, then)| [when, then]).chain(&case.otherwise).for_each(visit)
+            }
+            Call(call) => {
+                let ordering = call.over.iter().flat_map(|over| over.order_by.iter().map(|order| &order.value));
+                let grouping = call.over.iter().flat_map(|over| &over.partition_by);
+                call.arguments.iter().chain(grouping).chain(ordering).for_each(visit);
+            }
+        }
+    }
+
+    /// Calls `visit` on this expression and all within it, but not those in the query of an `exists`.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        self.each_operand(&mut |operand| operand.walk(visit));
+    }
+
+    pub fn contains(&self, test: impl Fn(&Expr) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |expr| found = found || test(expr));
+        found
+    }
+}

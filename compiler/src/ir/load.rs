@@ -1,0 +1,111 @@
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{ColumnId, Expr, LoadId, Name, Query, TableId, Value};
+use crate::source::Span;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Load {
+    pub name: Name,
+    pub span: Span,
+    pub doc: Option<Arc<str>>,
+    /// `None` for a load that only cleans up.
+    pub query: Option<Query>,
+    /// Each names another table.
+    pub outputs: Vec<Output>,
+    /// The batch holds every row that exists.
+    pub is_full: bool,
+    /// The batch belongs to the run date.
+    pub is_partitioned: bool,
+    /// Every table that it reads, also through views, `exists` and `reads`. Sorted.
+    pub reads: Vec<TableId>,
+    /// The loads that must run first.
+    pub after: Vec<LoadId>,
+}
+
+/// One `into` group.
+#[derive(Clone, Debug, Serialize)]
+pub struct Output {
+    pub table: TableId,
+    pub span: Span,
+    pub when: Option<Expr>,
+    pub strategy: Strategy,
+    /// In column order: every column but those that the compiler writes and those that `only` leaves out.
+    pub mappings: Vec<Mapping>,
+    pub checks: Vec<Check>,
+    pub deleted: Option<Expr>,
+    pub latest: Vec<Expr>,
+    /// For `history`, of the history columns' type.
+    pub effective: Option<Expr>,
+    pub scope: Option<Expr>,
+    pub allow_empty: bool,
+    pub allow_gaps: bool,
+    /// In hundredths of a percent.
+    pub max_removed: Option<u32>,
+    /// Another load, not a `cleanup`, writes the same rows.
+    pub is_shared: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Strategy {
+    Replace,
+    Append,
+    ReplacePartition { dates_from_batch: bool },
+    Upsert { delete_missing: bool, undo: bool },
+    History { close_missing: bool, first_from: Option<Value> },
+    Cleanup { retain: Retention },
+    Ring { retain: Retention, bucket: ColumnId },
+}
+
+impl Strategy {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Replace => "replace",
+            Self::Append => "append",
+            Self::ReplacePartition { .. } => "replace_partition",
+            Self::Upsert { .. } => "upsert",
+            Self::History { .. } => "history",
+            Self::Cleanup { .. } => "cleanup",
+            Self::Ring { .. } => "ring",
+        }
+    }
+}
+
+/// At least one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Retention {
+    Days(u32),
+    Months(u32),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Mapping {
+    pub column: ColumnId,
+    /// Of a type that goes into the column, but not yet converted to it.
+    pub value: Expr,
+    /// It stands in the `map`.
+    pub is_explicit: bool,
+    /// It varies only with the run.
+    pub is_stamp: bool,
+    pub carry: bool,
+    pub role: ColumnRole,
+}
+
+/// What `upsert` and `history` do with a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum ColumnRole {
+    Key,
+    /// A difference is a change.
+    Tracked,
+    /// Written only along with a change.
+    Untracked,
+    Overwrite,
+    InsertOnly,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Check {
+    pub name: Name,
+    pub condition: Expr,
+}

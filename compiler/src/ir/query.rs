@@ -1,0 +1,91 @@
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Column, Expr, Name, TableId, ViewId};
+use crate::source::Span;
+
+/// Tells an input from the others in its load or view, those in `exists` and in other branches included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct InputId(pub u32);
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Query {
+    /// The `from` input, then the joined ones.
+    pub inputs: Vec<Input>,
+    pub filter: Option<Expr>,
+    pub group_by: Vec<Expr>,
+    /// True with a `group by`, or an aggregate outside a window.
+    pub aggregates: bool,
+    pub having: Option<Expr>,
+    pub distinct: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Input {
+    pub id: InputId,
+    /// Declared, or else the last part of the table's name.
+    pub alias: Name,
+    pub span: Span,
+    pub relation: Relation,
+    pub period: Period,
+    pub with_deleted: bool,
+    /// `None` for the `from` input.
+    pub join: Option<(JoinKind, Expr)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Relation {
+    Table(TableId),
+    View(ViewId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum JoinKind {
+    Inner,
+    Left,
+    Full,
+}
+
+/// Which days of a table with a `partition` or a `history` are read.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum Period {
+    /// `all dates`, and any view or table that has neither.
+    All,
+    /// A date or a timestamp; `@run_date` by default. It may name earlier inputs, but not in a full join.
+    AsOf(Expr),
+    /// Dates, both included.
+    Between(Box<[Expr; 2]>),
+    Changes,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct View {
+    pub name: Name,
+    pub span: Span,
+    pub doc: Option<Arc<str>>,
+    pub columns: Vec<Column>,
+    pub branches: Vec<Branch>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Branch {
+    pub query: Query,
+    /// One for each of the view's columns, in their order.
+    pub values: Vec<Expr>,
+}
+
+impl Query {
+    /// The expressions in the query's own clauses.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let in_inputs = self.inputs.iter().flat_map(|input| {
+            let bounds = match &input.period {
+                Period::AsOf(moment) => std::slice::from_ref(moment),
+                Period::Between(bounds) => &bounds[..],
+                Period::All | Period::Changes => &[],
+            };
+            bounds.iter().chain(input.join.iter().map(|(_, on)| on))
+        });
+        in_inputs.chain(&self.filter).chain(&self.group_by).chain(&self.having)
+    }
+}

@@ -1,0 +1,126 @@
+use std::sync::Arc;
+
+use serde::Serialize;
+use smol_str::SmolStr;
+
+use super::{Expr, Name, Storage, TableId, TableName, Type, Value};
+use crate::source::Span;
+
+/// A column's position in its table or view.
+pub type ColumnId = usize;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Table {
+    pub name: TableName,
+    /// Of the name in its declaration.
+    pub span: Span,
+    pub doc: Option<Arc<str>>,
+    pub role: Role,
+    /// How it reads, declared or by default.
+    pub mode: Mode,
+    pub columns: Vec<Column>,
+    pub key: Vec<ColumnId>,
+    pub partition: Option<ColumnId>,
+    pub history: Option<History>,
+    pub soft_delete: Option<ColumnId>,
+    pub surrogate: Option<ColumnId>,
+    pub optional: bool,
+    pub watermark: Option<Watermark>,
+    pub file: Option<Box<File>>,
+    /// A source's raw query, which may hold `{run_date}` and `{run_time}`.
+    pub sql: Vec<RawSql>,
+    pub reads: Vec<TableId>,
+    pub ddl: Vec<RawSql>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Source,
+    Target,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    Full,
+    Incremental,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Column {
+    pub name: Name,
+    pub span: Span,
+    pub doc: Option<Arc<str>>,
+    pub ty: Type,
+    pub storage: Option<Storage>,
+    /// The SQL of a `native` type.
+    pub native: Option<Arc<str>>,
+    pub not_null: bool,
+    /// Names no column.
+    pub default: Option<Box<Expr>>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct History {
+    pub from: ColumnId,
+    pub to: ColumnId,
+    /// A version that gives way on day D ends on D − 1.
+    pub inclusive: bool,
+    /// `Null`, or a value of the columns' type.
+    pub open: Value,
+    pub current: Option<ColumnId>,
+    pub version: Option<ColumnId>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Watermark {
+    /// An integer, a date or a timestamp.
+    pub column: ColumnId,
+    /// In the column's unit: ones, days or seconds.
+    pub lookback: i64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct File {
+    pub path: Vec<PathPart>,
+    pub span: Span,
+    pub format: FileFormat,
+    /// `None` where the declaration does not say.
+    pub delimiter: Option<char>,
+    pub header: bool,
+    /// As declared, in lower case; `None` is UTF-8.
+    pub encoding: Option<SmolStr>,
+    /// The text that stands for NULL; empty unless declared.
+    pub null: SmolStr,
+}
+
+impl File {
+    pub fn is_dated(&self) -> bool {
+        self.path.iter().any(|part| !matches!(part, PathPart::Text(_)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub enum PathPart {
+    Text(SmolStr),
+    /// `{run_date}`
+    IsoDate,
+    /// `{run_date:yyyymmdd}`
+    CompactDate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FileFormat {
+    Csv,
+    Parquet,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RawSql {
+    /// A dialect's name in lower case, or `None` for all the others.
+    pub dialect: Option<SmolStr>,
+    pub text: Arc<str>,
+    pub span: Span,
+}
