@@ -1,5 +1,7 @@
 //! One plain type for every problem in a project.
 
+pub mod codes;
+
 use serde::Serialize;
 
 use crate::source::Span;
@@ -31,4 +33,32 @@ pub struct Diagnostic {
 pub struct Fix {
     pub title: String,
     pub edits: Vec<(Span, String)>,
+}
+
+impl Diagnostic {
+    /// The code's first letter gives the severity.
+    pub fn new(code: &'static str, span: Span, message: impl Into<String>) -> Self {
+        let severity = if code.starts_with('W') { Severity::Warning } else { Severity::Error };
+        Self { code, severity, message: message.into(), span, related: Vec::new(), help: None, fixes: Vec::new() }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn related(&mut self, span: Span, label: impl Into<String>) -> &mut Self {
+        self.related.push((span, label.into()));
+        self
+    }
+
+    /// Offers to replace `span` with `text`.
+    pub fn fix(&mut self, title: impl Into<String>, span: Span, text: impl Into<String>) -> &mut Self {
+        self.fixes.push(Fix { title: title.into(), edits: vec![(span, text.into())] });
+        self
+    }
 }
