@@ -1,1 +1,14 @@
-//! Tests that drive the etlc binary, real engines and editors.
+//! What the tests share: the `etlc` binary, projects in temporary folders, and throwaway database engines.
+//!
+//! Helpers panic when something that a test needs is absent, so that no test passes by doing nothing.
+
+mod binary;
+pub mod engine;
+mod outcome;
+mod project;
+
+pub use self::{
+    binary::{checkout, etlc, etlc_path},
+    outcome::{Outcome, finish, start},
+    project::{Project, files_under},
+};

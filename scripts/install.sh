@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# Functions that install what the tests and checks need, unless it is on PATH. To be sourced.
+
+tools=${ETLC_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/etlc-tools}
+mkdir -p "$tools/bin"
+PATH=$tools/bin:$PATH
+
+have() {
+  local program
+  for program; do command -v "$program" >/dev/null || return 1; done
+}
+
+# from_apt PACKAGE...
+from_apt() {
+  local root=()
+  ((EUID == 0)) || root=(sudo)
+  "${root[@]}" apt-get update -qq
+  "${root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$@"
+}
+
+# from_pip FOLDER REQUIREMENT...
+from_pip() {
+  python3 -m venv "$tools/$1"
+  "$tools/$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}"
+}
+
+# from_conda FOLDER PACKAGE...
+from_conda() {
+  have micromamba || {
+    echo "Put ${*:2} on PATH, or install micromamba to have it fetched from conda-forge." >&2
+    return 1
+  }
+  micromamba create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "${@:2}"
+}
+
+# expose FOLDER PROGRAM...
+expose() {
+  local program
+  for program in "${@:2}"; do ln -sf "$tools/$1/bin/$program" "$tools/bin/$program"; done
+}
+
+install_sqlite() {
+  have sqlite3 || from_apt sqlite3
+}
+
+install_postgres() {
+  have psql initdb pg_ctl && return
+  # Debian keeps the server's programs off PATH.
+  compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || from_apt postgresql
+  PATH=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1):$PATH
+}
+
+# duckdb_as PROGRAM VERSION. The link skips the package's launcher, which starts Python at every call.
+duckdb_as() {
+  have "$1" && return
+  from_pip "$1" "duckdb-cli==$2"
+  ln -sf "$tools/$1"/lib/python*/site-packages/duckdb_cli/duckdb "$tools/bin/$1"
+  chmod +x "$tools/bin/$1"
+}
+
+install_duckdb() {
+  duckdb_as duckdb 1.5.6
+}
+
+install_duckdb2() {
+  duckdb_as duckdb2 2.0.1
+}
+
+install_mysql() {
+  have mysql mysqld && [[ $(mysqld --version) != *MariaDB* ]] && return
+  from_conda mysql mysql-server=8.4 mysql-client=8.4
+  expose mysql mysql mysqld
+}
+
+install_neovim() {
+  # The tests need the language client of 0.11 or later.
+  have nvim && nvim --clean --headless -c 'if has("nvim-0.11") | quit | else | cquit | endif' && return
+  from_conda neovim 'nvim>=0.11'
+  expose neovim nvim
+}
+
+install_shellcheck() {
+  have shellcheck || from_apt shellcheck
+}
+
+install_python_checkers() {
+  have ruff mypy && return
+  from_pip python-checkers ruff mypy
+  expose python-checkers ruff mypy
+}
