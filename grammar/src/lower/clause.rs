@@ -1,0 +1,168 @@
+//! The clauses of loads, views and subqueries, each on its own.
+
+use super::{Lower, Pair, Parts, assemble_load, assemble_view, exactly};
+use crate::{ast::*, parse::Rule};
+
+pub(crate) struct Clause {
+    pub kind: ClauseKind,
+    /// The first word.
+    pub keyword: Span,
+    pub span: Span,
+}
+
+pub(crate) enum ClauseKind {
+    From(Input),
+    Join(Join),
+    Where(Expr),
+    GroupBy(Box<[Expr]>),
+    Having(Expr),
+    Distinct,
+    Select(Mappings),
+    Union,
+    Into(Path, Option<Expr>),
+    Strategy(Strategy),
+    Map(Mappings),
+    Check(Check),
+    /// An `into` whose table is not known.
+    LostInto,
+    /// Text that could have been any clause.
+    Lost,
+}
+
+impl<'t> Lower<'t, '_> {
+    pub(super) fn load(&mut self, pair: Pair<'t>) -> Load {
+        let mut parts = Parts::of(pair);
+        let name = self.head_name(parts.required());
+        let (body, clauses) = self.clauses(parts.required());
+        assemble_load(name, body, clauses, self.errors)
+    }
+
+    pub(super) fn view(&mut self, pair: Pair<'t>) -> View {
+        let mut parts = Parts::of(pair);
+        let name = self.head_path(parts.required());
+        let (body, clauses) = self.clauses(parts.required());
+        assemble_view(name, body, clauses, self.errors)
+    }
+
+    pub(crate) fn head_name(&mut self, head: Pair<'t>) -> Name {
+        self.name(Parts::after_keyword(head).required())
+    }
+
+    pub(crate) fn head_path(&mut self, head: Pair<'t>) -> Path {
+        self.path(Parts::after_keyword(head).required())
+    }
+
+    fn clauses(&mut self, pair: Pair<'t>) -> (Span, Vec<Clause>) {
+        (self.span(&pair), Parts::of(pair).map(|clause| self.clause(clause)).collect())
+    }
+
+    pub(crate) fn clause(&mut self, pair: Pair<'t>) -> Clause {
+        let (rule, whole) = (pair.as_rule(), self.span(&pair));
+        let mut parts = Parts::of(pair);
+        let Some(word) = parts.next() else {
+            return Clause { kind: ClauseKind::Distinct, keyword: whole, span: whole };
+        };
+        let keyword = self.span(&word);
+        let (last, kind) = match rule {
+            Rule::from => {
+                let input = self.input(parts.required());
+                (input.span, ClauseKind::From(input))
+            }
+            Rule::join => {
+                let join = self.join(&word, parts);
+                (join.span, ClauseKind::Join(join))
+            }
+            Rule::filter | Rule::having => {
+                let test = self.expr(parts.required());
+                (test.span, if rule == Rule::filter { ClauseKind::Where(test) } else { ClauseKind::Having(test) })
+            }
+            Rule::group_by => {
+                let keys = exactly(parts.skip(1).map(|key| self.expr(key)));
+                (keys[keys.len() - 1].span, ClauseKind::GroupBy(keys))
+            }
+            Rule::into => {
+                let table = self.path(parts.required());
+                let when = parts.introduced_by(Rule::kw_when).map(|when| self.expr(when));
+                (when.as_ref().map_or(table.span(), |when| when.span), ClauseKind::Into(table, when))
+            }
+            Rule::strategy => {
+                let strategy = Strategy::new(self.name(parts.required()), parts.next().map(|it| self.options(it)));
+                (strategy.span, ClauseKind::Strategy(strategy))
+            }
+            Rule::check => {
+                let check = Check { name: self.name(parts.required()), condition: self.expr(parts.required()) };
+                (check.condition.span, ClauseKind::Check(check))
+            }
+            Rule::map => (whole, ClauseKind::Map(self.mappings(parts.required()))),
+            Rule::select => (whole, ClauseKind::Select(self.mappings(parts.required()))),
+            _ => (whole, ClauseKind::Union),
+        };
+        Clause { kind, keyword, span: keyword.to(last) }
+    }
+
+    fn join(&mut self, word: &Pair<'t>, mut parts: Parts<'t>) -> Join {
+        let kind = match word.as_rule() {
+            Rule::kw_left => JoinKind::Left,
+            Rule::kw_full => JoinKind::Full,
+            _ => JoinKind::Inner,
+        };
+        parts.optional(Rule::kw_outer);
+        parts.optional(Rule::kw_join);
+        let input = self.input(parts.required());
+        parts.optional(Rule::kw_on);
+        let on = self.expr(parts.required());
+        Join { kind, input, span: self.span(word).to(on.span), on }
+    }
+
+    pub(crate) fn input(&mut self, pair: Pair<'t>) -> Input {
+        let mut parts = Parts::of(pair);
+        let table = self.path(parts.required());
+        let mut input = Input { span: table.span(), table, alias: None, time: None, with_deleted: None };
+        for part in parts {
+            let mut span = self.span(&part);
+            match part.as_rule() {
+                Rule::kw_as => {}
+                Rule::alias => input.alias = Some(self.name(part)),
+                Rule::with_deleted => input.with_deleted = Some(span),
+                _ => span = input.time.insert(Box::new(self.time(part))).span,
+            }
+            input.span.end = span.end;
+        }
+        input
+    }
+
+    fn time(&mut self, pair: Pair<'t>) -> Time {
+        let (rule, span) = (pair.as_rule(), self.span(&pair));
+        let values = Parts::of(pair).filter(|part| matches!(part.as_rule(), Rule::expr | Rule::sum));
+        let mut values = values.map(|value| self.expr(value));
+        match (values.next(), values.next()) {
+            (Some(first), Some(last)) => Time { span: span.to(last.span), kind: TimeKind::Between(first, last) },
+            (Some(moment), None) => Time { span: span.to(moment.span), kind: TimeKind::AsOf(moment) },
+            _ if rule == Rule::all_dates => Time { span, kind: TimeKind::AllDates },
+            _ => Time { span, kind: TimeKind::Changes },
+        }
+    }
+
+    fn mappings(&mut self, pair: Pair<'t>) -> Mappings {
+        let span = self.span(&pair);
+        let items = self.items(Parts::of(pair), ',', |this, pair| {
+            let start = this.span(&pair);
+            let mapping = this.mapping(pair);
+            let span = start.to(mapping.value.span);
+            (mapping, span)
+        });
+        Mappings { items, incomplete: false, span }
+    }
+
+    pub(crate) fn mapping(&mut self, pair: Pair<'t>) -> Mapping {
+        if pair.as_rule() != Rule::mapping {
+            let path = self.path(pair);
+            return Mapping {
+                column: path.last().clone(),
+                value: Expr { span: path.span(), kind: ExprKind::Column(path) },
+            };
+        }
+        let mut parts = Parts::of(pair);
+        Mapping { column: self.name(parts.required()), value: self.expr(parts.required()) }
+    }
+}
