@@ -1,1 +1,20 @@
-fn main() {}
+//! Starts the threads and runs one command.
+
+use std::{process::ExitCode, thread};
+
+use clap::Parser;
+use etlc::{commands::Cli, failure};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Enough for every pass over the deepest expression that the parser accepts.
+const STACK_BYTES: usize = 64 << 20;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    failure::install_handler();
+    rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global().expect("the threads start");
+    let command = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| failure::exit_code(cli.run()));
+    command.expect("the thread starts").join().unwrap_or(ExitCode::from(101))
+}

@@ -1,0 +1,102 @@
+//! `etl.toml`: defaults for the command line's options.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use etlc_compiler::check::DIALECTS;
+use serde::{Deserialize, Deserializer, de::Error as _};
+
+use crate::{Error, SETTINGS_FILE, read_text};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// Known names, in lower case.
+    #[serde(alias = "dialect", deserialize_with = "dialects")]
+    pub dialects: Vec<String>,
+    /// Relative to the project's root.
+    pub out: Option<PathBuf>,
+    pub db: Option<String>,
+    pub runs_table: Option<String>,
+    pub placeholder: Option<String>,
+    pub plain: Option<bool>,
+    #[serde(deserialize_with = "params")]
+    pub params: BTreeMap<String, String>,
+    /// Each declared schema, and the one to use in its place.
+    pub schemas: BTreeMap<String, String>,
+    /// Named sets of settings that go on top of the others.
+    pub profiles: BTreeMap<String, Settings>,
+    /// Read by `etlc import`.
+    pub import: toml::Table,
+}
+
+impl Settings {
+    pub(crate) fn read(root: &Path) -> Result<Self, Error> {
+        let path = root.join(SETTINGS_FILE);
+        let text = read_text(&path)?;
+        // Only the message is shown: the line itself may hold a password.
+        let settings: Self = toml::from_str(&text).map_err(|error| Error {
+            line: error.span().map(|span| text[..span.start].matches('\n').count() + 1),
+            ..Error::new(&path, error.message())
+        })?;
+        match settings.profiles.iter().find(|(_, profile)| !profile.profiles.is_empty() || !profile.import.is_empty()) {
+            Some((name, _)) => {
+                Err(Error::new(&path, format!("the profile `{name}` cannot hold `profiles` or `import`")))
+            }
+            None => Ok(settings),
+        }
+    }
+
+    /// Lets each setting that `other` has take the place of this one's.
+    pub fn overlay(&mut self, other: Self) {
+        if !other.dialects.is_empty() {
+            self.dialects = other.dialects;
+        }
+        self.out = other.out.or(self.out.take());
+        self.db = other.db.or(self.db.take());
+        self.runs_table = other.runs_table.or(self.runs_table.take());
+        self.placeholder = other.placeholder.or(self.placeholder.take());
+        self.plain = other.plain.or(self.plain);
+        for (names, others) in [(&mut self.params, other.params), (&mut self.schemas, other.schemas)] {
+            names.retain(|name, _| !others.keys().any(|other| other.to_lowercase() == name.to_lowercase()));
+            names.extend(others);
+        }
+    }
+
+    /// The params, as the checker takes them.
+    pub fn param_values(&self) -> Vec<(String, String)> {
+        self.params.clone().into_iter().collect()
+    }
+}
+
+fn dialects<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a dialect's name, or a list of names")]
+    enum Names {
+        One(String),
+        Many(Vec<String>),
+    }
+    let names = match Names::deserialize(deserializer)? {
+        Names::One(names) => names.split(',').map(str::to_owned).collect(),
+        Names::Many(names) => names,
+    };
+    let known = |name: &String| match name.trim().to_lowercase() {
+        name if DIALECTS.contains(&name.as_str()) => Ok(name),
+        _ => Err(D::Error::custom(format!("there is no dialect `{name}`; choose from {}", DIALECTS.join(", ")))),
+    };
+    names.iter().map(known).collect()
+}
+
+fn params<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let as_text = |(name, value)| match value {
+        toml::Value::String(text) => Ok((name, text)),
+        toml::Value::Datetime(moment) => Ok((name, moment.to_string())),
+        toml::Value::Array(_) | toml::Value::Table(_) => {
+            Err(D::Error::custom(format!("the param `{name}` must be a single value")))
+        }
+        other => Ok((name, other.to_string())),
+    };
+    toml::Table::deserialize(deserializer)?.into_iter().map(as_text).collect()
+}
