@@ -5,6 +5,7 @@
 
 pub mod ast;
 mod error;
+mod format;
 pub mod lexer;
 pub mod limits;
 mod lower;
@@ -13,5 +14,6 @@ mod recover;
 mod words;
 
 pub use error::{SyntaxError, SyntaxErrorKind};
+pub use format::format;
 pub use parse::{Parsed, parse};
 pub use words::{RESERVED, is_bare_name, is_reserved, quote_name};

@@ -7,7 +7,7 @@ impl<'t> Lower<'t, '_> {
     pub(super) fn test(&mut self, pair: Pair<'t>) -> Test {
         let mut parts = Parts::of(pair);
         let name = self.head_name(parts.required());
-        Test { name, steps: exactly(parts.map(|step| self.step(step))), incomplete: false }
+        Test { name, steps: exactly(Parts::of(parts.required()).map(|step| self.step(step))), incomplete: false }
     }
 
     pub(crate) fn step(&mut self, pair: Pair<'t>) -> Step {

@@ -15,9 +15,8 @@ impl Recovery<'_> {
         let mut clauses = Vec::new();
         let mut pieces = self.split(range, Self::starts_clause).into_iter().peekable();
         while let Some(mut piece) = pieces.next() {
-            // The clauses of a subquery whose bracket was left open are not the load's.
-            if piece.clone().any(|at| self.is(at, "exists") && self.is(at + 1, "(") && self.partners[at + 1].is_none())
-            {
+            // The clauses of a subquery that lacks a bracket are not the load's.
+            if piece.clone().any(|at| self.is(at, "exists") && self.partners.get(at + 1).is_none_or(Option::is_none)) {
                 let is_inner =
                     |next: &Range<usize>| !self.is_any(next.start, &["into", "strategy", "map", "check", "select"]);
                 while let Some(inner) = pieces.next_if(is_inner) {

@@ -48,6 +48,8 @@ const CONTINUATIONS: [&str; 14] =
 /// Words after which an item goes on in the next line.
 const OPERATORS: [&str; 12] = ["and", "or", "not", "case", "when", "then", "else", "+", "-", "*", "/", "||"];
 
+const WITH_OPTIONS: [&str; 3] = ["history", "watermark", "file"];
+
 enum Item<T> {
     Read(T),
     /// Its mistake has been reported.
@@ -67,6 +69,11 @@ impl Recovery<'_> {
             if self.has_given_up() {
                 items.push(Item::Broken(at..end));
                 break;
+            }
+            if let Some(next) = self.skip_unopened_options(at..end) {
+                items.push(Item::Broken(at..next));
+                at = next + usize::from(self.is(next, &separator));
+                continue;
             }
             let reported = self.errors.len();
             let read = self.read(kind.rule, at..end, build).filter(|&(_, next)| {
@@ -94,6 +101,16 @@ impl Recovery<'_> {
         self.tokens[at].starts_line && self.is_name(at) && !self.is_any(at, &CONTINUATIONS)
     }
 
+    /// Skips a property whose options lack their `{`, which would otherwise be taken for columns.
+    fn skip_unopened_options(&mut self, range: Range<usize>) -> Option<usize> {
+        let mut rest = self.outermost(range.clone()).skip(2);
+        let first = rest.next().filter(|&at| self.is_any(range.start, &WITH_OPTIONS) && self.is_label(at))?;
+        let close = rest.find(|&at| self.is(at, "}")).filter(|_| !self.is_label(range.start))?;
+        drop(rest);
+        self.errors.push(SyntaxError::new(self.tokens[first].span, "expected `{` before the options"));
+        Some(close + 1)
+    }
+
     /// Reports the mistakes of the item at the start of `range`, and gives the token after it.
     fn skip_item(&mut self, kind: &Kind, range: Range<usize>) -> usize {
         let start = range.start;
@@ -104,7 +121,7 @@ impl Recovery<'_> {
             |r: &Self, at: usize| (at + 1..range.end).find(|&it| r.tokens[it].starts_line).unwrap_or(range.end);
         if kind.rule == Rule::table_item
             && let Some(open) = self.find(start..end.min(line_end(self, start)), "{")
-            && self.is_any(start, &["history", "watermark", "file"])
+            && self.is_any(start, &WITH_OPTIONS)
             && self.fault(kind.probe, start..open) == open
             && self.partners[open].is_none_or(|close| self.fault(kind.probe, start..close + 1) <= close)
         {
@@ -113,6 +130,9 @@ impl Recovery<'_> {
             return block.after;
         }
         let fault = self.report(kind.probe, start..end);
+        // Nor does a comma before a bracket that was never opened.
+        let stray = (fault..end.min(line_end(self, start))).find(|&at| self.is(at, ")") && self.partners[at].is_none());
+        let fault = stray.map_or(fault, |stray| stray + 1);
         let mut in_bracket = false;
         let resumes = |&at: &usize| {
             // A comma or a line break inside a bracket that was left open separates no items.

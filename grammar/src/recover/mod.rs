@@ -213,7 +213,7 @@ impl<'r> Recovery<'r> {
 
     /// The text of a token; empty if there is none at `at`.
     fn word(&self, at: usize) -> &str {
-        self.tokens.get(at).map_or("", |token| self.slice(token.span))
+        self.tokens.get(at).map_or("", |token| self.slice(token.span).trim_matches(' '))
     }
 
     fn before(&self, at: usize) -> &str {

@@ -13,7 +13,7 @@ pub(super) struct Mended {
     pub tokens: Vec<Token>,
 }
 
-/// Stands in the copy for each byte of an unclosed string or comment. No rule accepts it.
+/// Stands in the copy for each byte of an unclosed or wrongly quoted token. No rule accepts it.
 const BLOT: &str = "?";
 
 pub(super) fn mend(text: &str, tokens: &[Token], span: Span, errors: &mut Vec<SyntaxError>) -> Mended {
@@ -31,13 +31,15 @@ pub(super) fn mend(text: &str, tokens: &[Token], span: Span, errors: &mut Vec<Sy
         };
         errors.push(error);
         let at = token.span.start as usize - start;
-        let padded = replacement.clone() + &" ".repeat(length - replacement.len());
+        // A node's span must not start or end inside a character of the real text.
+        let padding = " ".repeat(length - replacement.len());
+        let ends_node = replacement.starts_with([')', '}', '%']);
+        let padded = if ends_node { padding + &replacement } else { replacement.clone() + &padding };
         mended.text.replace_range(at..at + length, &padded);
         resume = token.span.start + length as u32;
         if let Some(first) = Lexer::new(&replacement).next() {
-            let kind = if token.kind == TokenKind::Unclosed { token.kind } else { first.kind };
-            let span = Span { start: token.span.start, end: token.span.start + replacement.len() as u32 };
-            mended.tokens.push(Token { kind, span, ..token });
+            let kind = if replacement.starts_with(BLOT) { TokenKind::Unclosed } else { first.kind };
+            mended.tokens.push(Token { kind, span: Span { end: resume, ..token.span }, ..token });
         }
     }
     mended
@@ -80,9 +82,10 @@ fn slip(token: Token, rest: &str) -> Option<Slip> {
         }
         '‘' | '“' => {
             let (close, plain) = if first == '‘' { ('’', '\'') } else { ('”', '"') };
-            let inside = enclosed(close).filter(|inside| !inside.contains(plain))?;
+            let inside = enclosed(close).filter(|inside| !inside.contains(['\'', '"']))?;
             let message = format!("these are curly quotes; the plain `{plain}` is needed");
-            swap(inside.len() + 2 * first.len_utf8(), &format!("{plain}{inside}{plain}"), message)
+            let slip = swap(inside.len() + 2 * first.len_utf8(), &format!("{plain}{inside}{plain}"), message)?;
+            Some(Slip { replacement: BLOT.repeat(slip.length), ..slip })
         }
         '\u{feff}' | '\u{200b}' | '\u{2060}' => {
             swap(written.len(), "", format!("there is an invisible character here (U+{:04X})", u32::from(first)))
