@@ -75,7 +75,11 @@ impl ProjectArgs {
 /// Finds a project, with the settings of its `etl.toml`.
 pub fn open(path: Option<&Path>) -> Result<Project> {
     if let Some(path) = path.filter(|path| !path.exists()) {
-        return Err(usage(format!("there is no file or folder {}", path.display())));
+        return Err(usage(match path.to_string_lossy() {
+            // It may hold a password.
+            url if url.contains("://") => "PATH is the project's folder; give a database with --db".to_owned(),
+            path => format!("there is no file or folder {path}"),
+        }));
     }
     Project::open(path).into_diagnostic()
 }

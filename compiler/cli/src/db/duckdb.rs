@@ -1,0 +1,145 @@
+//! DuckDB, through one long-lived process of its stock client.
+
+use std::{
+    env, fs,
+    io::{self, BufRead, BufReader, Write},
+    path::{self, Path, PathBuf},
+    process::{Child, ChildStdout, Command, Stdio},
+};
+
+use etlc_project::or_current;
+use tempfile::TempDir;
+
+use super::{Database, Refusal, Row};
+
+pub struct Duckdb {
+    file: PathBuf,
+    root: PathBuf,
+    /// Holds the statements that the client reads, its errors, and the database if that has no file.
+    scratch: TempDir,
+    /// It exits at an error, which is the one sure way to roll back on every version. The next call starts another.
+    client: Option<Client>,
+}
+
+struct Client {
+    process: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Duckdb {
+    pub fn open(file: Option<&Path>, root: &Path) -> Result<Self, Refusal> {
+        let scratch = tempfile::Builder::new().prefix("etlc-").tempdir().map_err(|error| error.to_string())?;
+        let file = file.map_or_else(|| Ok(scratch.path().join("etlc_scratch.duckdb")), path::absolute);
+        let mut database =
+            Self { file: file.map_err(|error| error.to_string())?, root: root.into(), scratch, client: None };
+        database.query("select 1")?;
+        Ok(database)
+    }
+
+    fn start(&self) -> io::Result<Client> {
+        // This takes the place of the user's own start-up file, which may change how rows are printed.
+        let settings = self.scratch.path().join("settings");
+        fs::write(&settings, ".bail on\n.mode quote\n.headers off\n")?;
+        let mut process = Command::new(env::var_os("ETLC_DUCKDB").unwrap_or_else(|| "duckdb".into()))
+            .args(["-batch".as_ref(), "-init".as_ref(), settings.as_path(), &self.file])
+            .current_dir(or_current(&self.root))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(fs::File::create(self.scratch.path().join("errors"))?)
+            .spawn()?;
+        Ok(Client { output: BufReader::new(process.stdout.take().expect("it is piped")), process })
+    }
+
+    /// What the client printed, or `None` if it stopped at an error.
+    fn talk(&mut self, statements: &[&str]) -> io::Result<Option<String>> {
+        // Read from a file, a statement with an unclosed quote fails. Piped, it would wait for more.
+        let script = self.scratch.path().join("statements.sql");
+        fs::write(&script, statements.iter().flat_map(|sql| [sql, "\n;\n"]).collect::<String>())?;
+        let mut client = self.client.take().map_or_else(|| self.start(), Ok)?;
+        let end = format!("etlc-{:032x}", fastrand::u128(..));
+        let request = format!(".read '{}'\n.print {end}\n", script.display());
+        // A client that has already stopped shows as the end of its output.
+        let _ = client.process.stdin.as_mut().expect("it is piped").write_all(request.as_bytes());
+        let mut printed = String::new();
+        loop {
+            let length = printed.len();
+            if client.output.read_line(&mut printed)? == 0 {
+                return Ok(None);
+            }
+            if printed[length..].trim_end() == end {
+                printed.truncate(length);
+                self.client = Some(client);
+                return Ok(Some(printed));
+            }
+        }
+    }
+
+    fn run(&mut self, statements: &[&str]) -> Result<String, Refusal> {
+        let printed = self.talk(statements).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => {
+                "the `duckdb` client is not on PATH; `pip install duckdb-cli` installs it".into()
+            }
+            _ => format!("cannot drive the `duckdb` client: {error}"),
+        })?;
+        printed.ok_or_else(|| {
+            let said = fs::read_to_string(self.scratch.path().join("errors")).unwrap_or_default();
+            let is_cause = |line: &&str| !line.starts_with("-- Loading resources") && !line.starts_with("hint: -");
+            let cause = said.lines().filter(is_cause).collect::<Vec<_>>().join("\n");
+            if cause.trim().is_empty() { "the `duckdb` client stopped".to_owned() } else { cause.trim().to_owned() }
+        })
+    }
+}
+
+impl Database for Duckdb {
+    fn dialect_name(&self) -> &'static str {
+        "duckdb"
+    }
+
+    fn query(&mut self, sql: &str) -> Result<Vec<Row>, Refusal> {
+        self.run(&[sql]).map(|printed| rows(&printed))
+    }
+
+    fn execute(&mut self, statements: &[&str]) -> Result<(), Refusal> {
+        self.run(statements).map(drop)
+    }
+
+    fn reset(&mut self) -> Result<(), Refusal> {
+        if self.client.is_none() {
+            return Ok(());
+        }
+        let temporary = self.query("select table_name from duckdb_tables() where temporary")?;
+        let drop_table = |name: String| format!("drop table temp.\"{}\";", name.replace('"', "\"\""));
+        let drops: String = temporary.into_iter().flatten().flatten().map(drop_table).collect();
+        if drops.is_empty() { Ok(()) } else { self.execute(&[&drops]) }
+    }
+}
+
+impl Drop for Client {
+    /// Waiting closes its input, so it writes its checkpoint and lets go of the file.
+    fn drop(&mut self) {
+        let _ = self.process.wait();
+    }
+}
+
+impl Drop for Duckdb {
+    fn drop(&mut self) {
+        self.client = None;
+    }
+}
+
+/// Reads `.mode quote`: SQL literals, with commas between them and a line break after each row.
+fn rows(printed: &str) -> Vec<Row> {
+    let outside_quotes = |separator: char| {
+        let mut in_quotes = false;
+        move |character: char| {
+            in_quotes ^= character == '\'';
+            character == separator && !in_quotes
+        }
+    };
+    let cell = |literal: &str| match literal.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+        Some(text) => Some(text.replace("''", "'")),
+        None => (literal != "NULL").then(|| literal.to_owned()),
+    };
+    let row = |line: &str| line.trim_end_matches('\r').split(outside_quotes(',')).map(cell).collect();
+    printed.split_terminator(outside_quotes('\n')).map(row).collect()
+}

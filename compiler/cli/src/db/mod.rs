@@ -1,0 +1,84 @@
+//! Databases, behind one trait.
+
+mod address;
+mod duckdb;
+mod mysql;
+mod postgres;
+mod sqlite;
+
+use std::path::Path;
+
+use etlc_project::Project;
+use miette::{Result, miette};
+
+pub use self::address::Address;
+
+/// A row of a result, as text. `None` is NULL.
+pub type Row = Vec<Option<String>>;
+
+/// What the engine said when it failed.
+pub type Refusal = String;
+
+/// One session with a database.
+pub trait Database {
+    fn dialect_name(&self) -> &'static str;
+
+    /// Runs one statement, and gives its rows.
+    fn query(&mut self, sql: &str) -> Result<Vec<Row>, Refusal>;
+
+    /// Runs statements until one fails.
+    fn execute(&mut self, statements: &[&str]) -> Result<(), Refusal> {
+        statements.iter().try_for_each(|sql| self.query(sql).map(drop))
+    }
+
+    /// Does what the end of a client's session does: rolls back, and drops locks and temporary tables.
+    fn reset(&mut self) -> Result<(), Refusal>;
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// The database must exist.
+    Read,
+    /// A database file is created if it is absent.
+    Write,
+}
+
+#[derive(clap::Args)]
+pub struct DbArgs {
+    /// The database: postgres://…, mysql://…, duckdb:FILE or sqlite:FILE [default: warehouse.db in the project]
+    #[arg(long, env = "ETLC_DB", hide_env_values = true, value_name = "URL")]
+    pub db: Option<String>,
+}
+
+impl DbArgs {
+    /// A file that `--db` names is relative to the current folder; one in `etl.toml`, to the project.
+    pub fn address(&self, project: &Project) -> Result<Address> {
+        match &self.db {
+            Some(url) => Address::parse(url, Path::new("")),
+            None => Address::parse(project.settings.db.as_deref().unwrap_or("warehouse.db"), &project.root),
+        }
+    }
+
+    pub fn connect(&self, project: &Project, access: Access) -> Result<Box<dyn Database>> {
+        self.address(project)?.connect(&project.root, access)
+    }
+}
+
+impl Address {
+    /// The files that scripts read and write are relative to `root`.
+    pub fn connect(&self, root: &Path, access: Access) -> Result<Box<dyn Database>> {
+        fn boxed(database: impl Database + 'static) -> Box<dyn Database> {
+            Box::new(database)
+        }
+        let connected = match self {
+            Self::Sqlite(Some(file)) | Self::Duckdb(Some(file)) if access == Access::Read && !file.exists() => {
+                Err("there is no such file".to_owned())
+            }
+            Self::Sqlite(file) => sqlite::Sqlite::open(file.as_deref(), root).map(boxed),
+            Self::Duckdb(file) => duckdb::Duckdb::open(file.as_deref(), root).map(boxed),
+            Self::Postgres(server) => postgres::Postgres::connect(server).map(boxed),
+            Self::Mysql(server) => mysql::Mysql::connect(server).map(boxed),
+        };
+        connected.map_err(|cause| miette!("cannot open {self}: {cause}"))
+    }
+}

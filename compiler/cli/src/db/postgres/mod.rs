@@ -1,0 +1,62 @@
+//! PostgreSQL.
+
+mod settings;
+mod tls;
+
+use std::error::Error as _;
+
+use postgres::{Client, NoTls, SimpleQueryMessage, config::SslMode};
+
+use self::settings::Settings;
+use super::{Database, Refusal, Row, address::Server};
+
+pub struct Postgres(Client);
+
+impl Postgres {
+    pub fn connect(server: &Server) -> Result<Self, Refusal> {
+        let settings = Settings::resolve(server)?;
+        let config = settings.config()?;
+        let plain = || config.clone().ssl_mode(SslMode::Disable).connect(NoTls).map_err(message);
+        let secure = || config.clone().ssl_mode(SslMode::Require).connect(tls::connector(&settings)?).map_err(message);
+        let either =
+            |first: Refusal, second: Refusal| if first == second { first } else { format!("{second}\n{first}") };
+        let client = match settings.ssl_mode() {
+            mode if !["disable", "allow", "prefer", "require", "verify-ca", "verify-full"].contains(&mode) => {
+                Err("sslmode must be disable, allow, prefer, require, verify-ca or verify-full".to_owned())
+            }
+            mode if mode == "disable" || settings.is_local_socket() => plain(),
+            "allow" => plain().or_else(|first| secure().map_err(|second| either(second, first))),
+            "prefer" => secure().or_else(|first| plain().map_err(|second| either(first, second))),
+            _ => secure(),
+        };
+        client.map(Self)
+    }
+}
+
+impl Database for Postgres {
+    fn dialect_name(&self) -> &'static str {
+        "postgres"
+    }
+
+    fn query(&mut self, sql: &str) -> Result<Vec<Row>, Refusal> {
+        let row = |reply| match reply {
+            SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|index| row.get(index).map(Into::into)).collect()),
+            _ => None,
+        };
+        Ok(self.0.simple_query(sql).map_err(message)?.into_iter().filter_map(row).collect())
+    }
+
+    fn reset(&mut self) -> Result<(), Refusal> {
+        self.execute(&["rollback", "discard all"])
+    }
+}
+
+fn message(error: postgres::Error) -> Refusal {
+    match (error.as_db_error(), error.source()) {
+        (Some(said), _) => {
+            [Some(said.message()), said.detail(), said.hint()].into_iter().flatten().collect::<Vec<_>>().join("\n")
+        }
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}

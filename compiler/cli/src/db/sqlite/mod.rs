@@ -1,0 +1,76 @@
+//! The embedded database.
+
+mod functions;
+
+use std::{path::Path, time::Duration};
+
+use rusqlite::{Connection, types::ValueRef};
+
+use super::{Database, Refusal, Row};
+
+pub struct Sqlite(Connection);
+
+impl Sqlite {
+    pub fn open(file: Option<&Path>, root: &Path) -> Result<Self, Refusal> {
+        let open = || {
+            let connection = file.map_or_else(Connection::open_in_memory, Connection::open)?;
+            // Runs on one file take turns.
+            connection.busy_timeout(Duration::from_secs(3600))?;
+            connection.execute_batch("pragma foreign_keys = off; select count(*) from sqlite_schema")?;
+            functions::add_math(&connection)?;
+            functions::add_files(&connection, root)?;
+            Ok(Self(connection))
+        };
+        open().map_err(message)
+    }
+
+    fn rows(&self, sql: &str) -> rusqlite::Result<Vec<Row>> {
+        use rusqlite::fallible_iterator::FallibleIterator;
+        let mut rows = Vec::new();
+        let mut batch = rusqlite::Batch::new(&self.0, sql);
+        while let Some(mut statement) = batch.next()? {
+            let width = statement.column_count();
+            let mut results = statement.raw_query();
+            while let Some(row) = results.next()? {
+                rows.push((0..width).map(|index| text(row.get_ref_unwrap(index))).collect());
+            }
+        }
+        Ok(rows)
+    }
+}
+
+impl Database for Sqlite {
+    fn dialect_name(&self) -> &'static str {
+        "sqlite"
+    }
+
+    fn query(&mut self, sql: &str) -> Result<Vec<Row>, Refusal> {
+        self.rows(sql).map_err(message)
+    }
+
+    fn reset(&mut self) -> Result<(), Refusal> {
+        if !self.0.is_autocommit() {
+            self.query("rollback")?;
+        }
+        let drops = "select printf('drop %s if exists temp.\"%w\";', type, name) from temp.sqlite_schema \
+                     where type <> 'index' and name not like 'sqlite%'";
+        let drops: String = self.query(drops)?.into_iter().flatten().flatten().collect();
+        self.query(&drops).map(drop)
+    }
+}
+
+fn text(value: ValueRef<'_>) -> Option<String> {
+    match value {
+        ValueRef::Null => None,
+        ValueRef::Integer(number) => Some(number.to_string()),
+        ValueRef::Real(number) => Some(number.to_string()),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(String::from_utf8_lossy(bytes).into()),
+    }
+}
+
+fn message(error: rusqlite::Error) -> Refusal {
+    match error {
+        rusqlite::Error::SqlInputError { msg, .. } => msg,
+        other => other.to_string(),
+    }
+}
