@@ -1,7 +1,7 @@
 //! Cuts any text into tokens, comments included, for the code that cannot rely on the grammar: error recovery, the
 //! formatter and the editor.
 
-use pest::unicode::{XID_CONTINUE, XID_START};
+use pest::unicode::XID_CONTINUE;
 
 use crate::{ast::Span, words::declaration_keyword};
 
@@ -104,7 +104,7 @@ impl<'t> Lexer<'t> {
             },
             '0'..='9' => number(rest),
             '.' if rest[1..].starts_with(|c: char| c.is_ascii_digit()) && !self.follows_name() => number(rest),
-            _ if first == '_' || XID_START(first) => (TokenKind::Word, word_length(rest)),
+            _ if XID_CONTINUE(first) => (TokenKind::Word, word_length(rest)),
             _ => {
                 let long = ["...", "||", "<>", "!=", "<=", ">=", "->", "==", "::", "&&", "//"];
                 let symbol = long.iter().find(|symbol| rest.starts_with(**symbol));
@@ -123,7 +123,7 @@ impl Iterator for Lexer<'_> {
 
     fn next(&mut self) -> Option<Token> {
         let before = &self.text[self.at..];
-        let rest = before.trim_start();
+        let rest = before.trim_start_matches(|c: char| matches!(c, '\t'..=' ') || c.is_whitespace());
         let first = rest.chars().next()?;
         let space = &before[..before.len() - rest.len()];
         let starts_line = std::mem::take(&mut self.first) || space.contains(['\n', '\r']);

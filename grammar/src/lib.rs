@@ -10,6 +10,7 @@ pub mod lexer;
 pub mod limits;
 mod lower;
 mod parse;
+mod plain;
 mod recover;
 mod words;
 

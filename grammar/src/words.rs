@@ -28,6 +28,9 @@ pub(crate) const DECLARATIONS: [(&str, DeclKeyword); 10] = [
     ("test", DeclKeyword::Test),
 ];
 
+pub(crate) const PROPERTIES: [&str; 11] =
+    ["key", "partition", "history", "soft_delete", "surrogate", "optional", "watermark", "file", "sql", "reads", "ddl"];
+
 pub(crate) fn declaration_keyword(word: &str) -> Option<DeclKeyword> {
     DECLARATIONS.iter().find(|(keyword, _)| keyword.eq_ignore_ascii_case(word)).map(|&(_, kind)| kind)
 }

@@ -16,6 +16,7 @@ use crate::{
     lower::Pair,
     parse,
     parse::{Grammar, Rule},
+    plain::plain,
 };
 
 /// A block that is wider than this on one line gets a line for each item.
@@ -27,10 +28,10 @@ pub fn format(text: &str) -> Result<String, Vec<SyntaxError>> {
     if !parsed.errors.is_empty() {
         return Err(parsed.errors);
     }
-    let mut formatter = Formatter { writer: Writer::new(text), base: 0, name_width: 0 };
+    let mut formatter = Formatter { text, writer: Writer::new(text), base: 0, name_width: 0 };
     for decl in &parsed.file.decls {
-        let pairs = Grammar::parse(Rule::declaration, &text[decl.span.range()])
-            .map_err(|_| vec![SyntaxError::too_nested(decl.span)])?;
+        let plain = plain(&text[decl.span.range()]);
+        let pairs = Grammar::parse(Rule::declaration, &plain).map_err(|_| vec![SyntaxError::too_nested(decl.span)])?;
         formatter.base = decl.span.start as usize;
         formatter.writer.start_declaration(formatter.base);
         pairs.for_each(|pair| formatter.item(pair));
@@ -40,6 +41,7 @@ pub fn format(text: &str) -> Result<String, Vec<SyntaxError>> {
 }
 
 struct Formatter<'t> {
+    text: &'t str,
     writer: Writer<'t>,
     /// Where the declaration being written starts.
     base: usize,
@@ -47,19 +49,24 @@ struct Formatter<'t> {
     name_width: usize,
 }
 
-impl<'t> Formatter<'t> {
-    fn range(&self, pair: &Pair<'t>) -> (usize, usize) {
+impl Formatter<'_> {
+    fn range(&self, pair: &Pair<'_>) -> (usize, usize) {
         (self.base + pair.as_span().start(), self.base + pair.as_span().end())
     }
 
+    fn width(&self, pair: &Pair<'_>) -> usize {
+        let (start, end) = self.range(pair);
+        self.text[start..end].width()
+    }
+
     /// Writes a pair with its closing punctuation.
-    fn item(&mut self, pair: Pair<'t>) {
+    fn item(&mut self, pair: Pair<'_>) {
         let (_, end) = self.range(&pair);
         self.node(pair);
         self.writer.punctuation_before(end);
     }
 
-    fn node(&mut self, pair: Pair<'t>) {
+    fn node(&mut self, pair: Pair<'_>) {
         let (rule, (start, end)) = (pair.as_rule(), self.range(&pair));
         self.writer.gap(start);
         match rule {
@@ -82,7 +89,7 @@ impl<'t> Formatter<'t> {
                 self.writer.verbatim(start, end);
             }
             Rule::type_word => self.writer.gap(end),
-            Rule::prefix if !pair.as_str().starts_with(['n', 'N']) => self.writer.sign(start, end),
+            Rule::prefix if pair.as_str() != "not" => self.writer.sign(start, end),
             Rule::kw_case => {
                 self.writer.keyword(start, end);
                 self.writer.open();
@@ -111,31 +118,31 @@ impl<'t> Formatter<'t> {
         }
     }
 
-    fn children(&mut self, pair: Pair<'t>) {
+    fn children(&mut self, pair: Pair<'_>) {
         pair.into_inner().for_each(|child| self.node(child));
     }
 
-    fn column(&mut self, pair: Pair<'t>) {
+    fn column(&mut self, pair: Pair<'_>) {
         let mut width = 0;
         for (index, part) in pair.into_inner().enumerate() {
             if index == 1 {
                 self.writer.gap(self.range(&part).0);
                 self.writer.pad(self.name_width.saturating_sub(width));
             }
-            width = part.as_str().width();
+            width = self.width(&part);
             self.node(part);
         }
     }
 
     /// A block with no `separator` always has a line for each item.
-    fn block(&mut self, pair: Pair<'t>, separator: &str) {
+    fn block(&mut self, pair: Pair<'_>, separator: &str) {
         let (start, end) = self.range(&pair);
-        let is_empty = pair.as_str()[1..].trim_start() == "}";
-        let is_inline = is_empty || !separator.is_empty() && fits_on_a_line(pair.as_str());
+        let is_empty = self.text[start + 1..end].trim_start() == "}";
+        let is_inline = is_empty || !separator.is_empty() && fits_on_a_line(&self.text[start..end]);
         if pair.as_rule() == Rule::table_body {
             let columns = pair.clone().into_inner().filter(|item| item.as_rule() == Rule::column && !is_inline);
             let names = columns.filter_map(|column| column.into_inner().next());
-            self.name_width = names.map(|name| name.as_str().width()).max().unwrap_or(0);
+            self.name_width = names.map(|name| self.width(&name)).max().unwrap_or(0);
         }
         let outer = self.writer.open_block(start);
         for (index, item) in pair.into_inner().enumerate() {

@@ -74,7 +74,7 @@ impl<'t> Iterator for Parts<'t> {
 }
 
 pub(crate) struct Lower<'t, 'e> {
-    /// What pest was given.
+    /// The text as it was written, of which pest was given the plain form.
     input: &'t str,
     /// Where `input` starts in its file.
     base: usize,
@@ -126,6 +126,10 @@ impl<'t, 'e> Lower<'t, 'e> {
         Span::new(self.base + span.start(), self.base + span.end())
     }
 
+    fn written(&self, pair: &Pair<'t>) -> &'t str {
+        &self.input[pair.as_span().start()..pair.as_span().end()]
+    }
+
     fn between(&self, start: u32, end: u32) -> &'t str {
         &self.input[start as usize - self.base..end as usize - self.base]
     }
@@ -149,7 +153,11 @@ impl<'t, 'e> Lower<'t, 'e> {
     }
 
     fn require_separator(&mut self, first: Span, second: Span, separator: char) {
-        if !self.between(first.end, second.start).contains(['\n', '\r', separator]) {
+        if !self
+            .between(first.end, second.start)
+            .bytes()
+            .any(|byte| matches!(byte, b'\n' | b'\r') || byte == separator as u8)
+        {
             self.errors.push(SyntaxError::unseparated(first, second, separator));
         }
     }

@@ -3,7 +3,12 @@
 use smol_str::format_smolstr;
 
 use super::{Lower, Pair, Parts, doc_in, exactly};
-use crate::{SyntaxError, ast::*, parse::Rule};
+use crate::{
+    SyntaxError,
+    ast::*,
+    parse::Rule,
+    words::{PROPERTIES, is_one_of},
+};
 
 pub(crate) enum TableItem {
     Column(Column),
@@ -31,6 +36,7 @@ impl<'t> Lower<'t, '_> {
                 TableItem::Column(mut column) => {
                     let span = column.span;
                     column.doc = doc_in(self.between(previous.map_or(table.body.start, |it| it.end), span.start));
+                    table.incomplete |= column.ty.is_none();
                     columns.push(column);
                     span
                 }
@@ -85,8 +91,21 @@ impl<'t> Lower<'t, '_> {
         let name = self.name(parts.required());
         let ty = self.type_spec(&mut parts);
         let span = name.span.to(ty.span);
-        let mut column =
-            Column { doc: None, name, ty: Some(ty), stored_as: None, not_null: false, default: None, span };
+        // A property on the line after `name:` reads like a type.
+        let is_property = self.between(name.span.end, ty.span.start).bytes().any(|byte| byte == b'\n')
+            && is_one_of(&ty.name.text, &PROPERTIES);
+        if is_property {
+            self.errors.push(SyntaxError::new(name.span, format!("expected a type after `{name}:`")));
+        }
+        let mut column = Column {
+            doc: None,
+            name,
+            ty: (!is_property).then_some(ty),
+            stored_as: None,
+            not_null: false,
+            default: None,
+            span,
+        };
         for constraint in parts {
             let (rule, mut span) = (constraint.as_rule(), self.span(&constraint));
             let last = Parts::of(constraint).last().expect("a constraint has two parts or more");

@@ -2,16 +2,14 @@
 
 use std::ops::Range;
 
-use super::{
-    Block, Build, Recovery,
-    slips::{PROPERTIES, STEPS},
-};
+use super::{Block, Build, Recovery, slips::STEPS};
 use crate::{
     SyntaxError,
     ast::*,
     lexer::TokenKind,
     lower::{TableItem, doc_in},
     parse::Rule,
+    words::PROPERTIES,
 };
 
 /// How the items of one kind of block are read.
@@ -159,7 +157,10 @@ impl Recovery<'_> {
         let (mut columns, mut properties, mut incomplete) = (Vec::new(), Vec::new(), false);
         for item in self.items(&TABLE_ITEMS, body.inside.clone(), |lower, pair| lower.table_item(pair)) {
             match item {
-                Item::Read(TableItem::Column(column)) => columns.push(column),
+                Item::Read(TableItem::Column(column)) => {
+                    incomplete |= column.ty.is_none();
+                    columns.push(column);
+                }
                 Item::Read(TableItem::Property(property)) => properties.push(property),
                 Item::Broken(range) => {
                     let is_column = self.is_label(range.start);

@@ -5,6 +5,7 @@ use crate::{
     ast::Span,
     lexer::{Lexer, Token, TokenKind, line_length},
     limits::MAX_ERRORS,
+    plain::BLOT,
 };
 
 /// A declaration's text and tokens after mending. Every byte is where it was.
@@ -12,9 +13,6 @@ pub(super) struct Mended {
     pub text: String,
     pub tokens: Vec<Token>,
 }
-
-/// Stands in the copy for each byte of an unclosed or wrongly quoted token. No rule accepts it.
-const BLOT: &str = "?";
 
 pub(super) fn mend(text: &str, tokens: &[Token], span: Span, errors: &mut Vec<SyntaxError>) -> Mended {
     let (start, end) = (span.start as usize, tokens[tokens.len() - 1].span.end as usize);

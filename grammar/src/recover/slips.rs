@@ -6,11 +6,9 @@ use crate::{
     ast::Span,
     lexer::TokenKind,
     parse::Rule,
-    words::{DECLARATIONS, is_reserved},
+    words::{DECLARATIONS, PROPERTIES, is_reserved},
 };
 
-pub(super) const PROPERTIES: [&str; 11] =
-    ["key", "partition", "history", "soft_delete", "surrogate", "optional", "watermark", "file", "sql", "reads", "ddl"];
 pub(super) const STEPS: [&str; 5] = ["given", "run", "rewind", "verify", "expect"];
 const CLAUSES: [&str; 14] = [
     "from", "join", "left", "inner", "where", "group", "having", "distinct", "into", "strategy", "map", "check",
