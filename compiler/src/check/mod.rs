@@ -1,5 +1,48 @@
 //! Names, types, strategy rules and load order: from the syntax tree to the IR.
 
+mod builtin;
+mod call;
+mod catalog;
+mod checker;
+mod expr;
+mod file;
+mod fold;
+mod function;
+mod globals;
+mod inspect;
+mod lint;
+mod literal;
+mod load;
+mod mapping;
+mod names;
+mod operator;
+mod options;
+mod order;
+mod passes;
+mod preset;
+mod property;
+mod query;
+mod scope;
+mod session;
+mod stamp;
+mod strategy;
+mod table;
+mod test;
+mod types;
+mod unit;
+mod view;
+
+pub use self::{
+    catalog::{Catalog, Param, Preset},
+    function::Overload,
+    inspect::{Inspection, IntoInfo, Occurrence, Origin, Symbol},
+    names::{closest, same as same_name},
+    options::{OptionInfo, OptionKind, PROPERTY_OPTIONS, STRATEGY_OPTIONS},
+    preset::{STRATEGIES, fitting_strategy, strategy_fits},
+    query::Batch,
+    session::Session,
+    types::TYPES,
+};
 use crate::{diagnostic::Diagnostic, ir::Program, source::SourceFile};
 
 /// The dialects that a function's spelling, `sql` and `ddl` may name.
@@ -33,6 +76,6 @@ pub struct Checked {
 }
 
 /// Checks a project. `params` are the names and values given with `--set`.
-pub fn check(files: Vec<SourceFile>, _params: &[(String, String)]) -> Checked {
-    Checked { files, diagnostics: Vec::new(), param_errors: Vec::new(), program: None }
+pub fn check(files: Vec<SourceFile>, params: &[(String, String)]) -> Checked {
+    Session::once(files, params)
 }

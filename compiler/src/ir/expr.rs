@@ -92,6 +92,10 @@ pub struct Order {
 }
 
 impl Expr {
+    pub const RUN_DATE: Self = Self { kind: ExprKind::RunDate, ty: Type::Date };
+    /// Stands for a mistake that was reported.
+    pub(crate) const ERROR: Self = Self { kind: ExprKind::Literal(Value::Null), ty: Type::Error };
+
     /// Calls `visit` on each operand. It does not enter the query of an `exists`.
     pub fn each_operand<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         use ExprKind::*;

@@ -11,6 +11,25 @@ pub struct Function {
     pub span: Span,
     pub kind: FunctionKind,
     pub spellings: Vec<Spelling>,
+    /// The most times that a spelling writes one argument; at least 1.
+    pub repeats: usize,
+}
+
+impl Function {
+    pub fn template(&self, dialect: &str) -> Option<&str> {
+        for_dialect(&self.spellings, dialect, |spelling| spelling.dialect.as_deref())
+            .map(|spelling| &*spelling.template)
+    }
+}
+
+/// The dialect's own entry, else that of the dialect that it derives from, else the one for all the others.
+pub(super) fn for_dialect<'a, T>(all: &'a [T], dialect: &str, dialect_of: fn(&T) -> Option<&str>) -> Option<&'a T> {
+    let parent = match dialect {
+        "greenplum" => "postgres",
+        "databricks" => "spark",
+        other => other,
+    };
+    [Some(dialect), Some(parent), None].into_iter().find_map(|name| all.iter().find(|entry| dialect_of(entry) == name))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

@@ -2,6 +2,7 @@
 
 mod expr;
 mod function;
+mod lineage;
 mod load;
 mod name;
 mod query;
@@ -13,7 +14,7 @@ use std::ops::Index;
 
 use serde::Serialize;
 
-pub use self::{expr::*, function::*, load::*, name::*, query::*, table::*, test::*, types::*};
+pub use self::{expr::*, function::*, lineage::*, load::*, name::*, query::*, table::*, test::*, types::*};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Program {

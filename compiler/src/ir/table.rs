@@ -124,3 +124,54 @@ pub struct RawSql {
     pub text: Arc<str>,
     pub span: Span,
 }
+
+impl RawSql {
+    pub fn pick<'a>(all: &'a [Self], dialect: &str) -> Option<&'a Self> {
+        super::function::for_dialect(all, dialect, |sql| sql.dialect.as_deref())
+    }
+}
+
+impl Table {
+    /// A full table with no columns or properties yet.
+    pub fn new(name: TableName, span: Span, role: Role) -> Self {
+        Self {
+            name,
+            span,
+            doc: None,
+            role,
+            mode: Mode::Full,
+            columns: Vec::new(),
+            key: Vec::new(),
+            partition: None,
+            history: None,
+            soft_delete: None,
+            surrogate: None,
+            optional: false,
+            watermark: None,
+            file: None,
+            sql: Vec::new(),
+            reads: Vec::new(),
+            ddl: Vec::new(),
+        }
+    }
+
+    /// The columns that the compiler writes, each with the word that declares it so.
+    pub fn managed_columns(&self) -> impl Iterator<Item = (ColumnId, &'static str)> + use<> {
+        let history = self.history.as_ref();
+        let all = [
+            (history.map(|history| history.from), "history"),
+            (history.map(|history| history.to), "history"),
+            (history.and_then(|history| history.current), "current"),
+            (history.and_then(|history| history.version), "version"),
+            (self.surrogate, "surrogate"),
+            (self.soft_delete, "soft_delete"),
+        ];
+        all.into_iter().filter_map(|(column, word)| Some((column?, word)))
+    }
+}
+
+impl Column {
+    pub fn new(name: Name, span: Span, ty: Type) -> Self {
+        Self { name, span, doc: None, ty, storage: None, native: None, not_null: false, default: None }
+    }
+}

@@ -1,0 +1,264 @@
+//! Functions whose literal argument the checker takes apart, so that the engines need only a few simple ones.
+
+use etlc_grammar::ast;
+
+use super::{
+    checker::Checker,
+    expr::{Place, binary, cast, literal},
+};
+use crate::{
+    diagnostic::codes,
+    ir::{BinaryOp, Case, Expr, ExprKind, Type, Value},
+};
+
+/// The text of a timestamp, with the values that a pattern need not give.
+const ISO: &str = "0001-01-01 00:00:00.000000";
+/// Where the year, month, day, hour, minute, second and fraction start in it.
+const STARTS: [usize; 7] = [0, 5, 8, 11, 14, 17, 20];
+const DATE_LENGTH: usize = 10;
+
+/// A part of a date pattern, or of the text that is put together for one.
+#[derive(Clone, Debug, PartialEq)]
+enum Piece {
+    Text(String),
+    /// Characters of the subject, from a position that counts from zero.
+    Slice {
+        start: usize,
+        length: usize,
+    },
+}
+
+impl Piece {
+    fn length(&self) -> usize {
+        match self {
+            Self::Text(text) => text.chars().count(),
+            Self::Slice { length, .. } => *length,
+        }
+    }
+}
+
+/// Reads a pattern as slices of the ISO text. `Err` holds what is not understood.
+fn pieces(pattern: &str) -> Result<Vec<Piece>, String> {
+    const FIELDS: [(&str, usize, usize); 9] = [
+        ("yyyy", 0, 4),
+        ("mm", 1, 2),
+        ("dd", 2, 2),
+        ("hh24", 3, 2),
+        ("hh", 3, 2),
+        ("mi", 4, 2),
+        ("ss", 5, 2),
+        ("ffffff", 6, 6),
+        ("fff", 6, 3),
+    ];
+    let (mut pieces, mut rest, mut last_field) = (Vec::new(), pattern, None);
+    while let Some(next) = rest.chars().next() {
+        let starts_with = |word: &str| rest.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
+        if let Some((word, field, length)) = FIELDS.into_iter().find(|(word, ..)| starts_with(word)) {
+            // After the hour, `mm` is the minute, as in Java's patterns.
+            let field = if (field, last_field) == (1, Some(3)) { 4 } else { field };
+            pieces.push(Piece::Slice { start: STARTS[field], length });
+            (rest, last_field) = (&rest[word.len()..], Some(field));
+        } else if next.is_ascii_alphabetic() && !matches!(next, 'T' | 'Z') {
+            return Err(rest.chars().take_while(char::is_ascii_alphabetic).collect());
+        } else {
+            pieces.push(Piece::Text(next.into()));
+            rest = &rest[next.len_utf8()..];
+        }
+    }
+    Ok(pieces)
+}
+
+fn text(text: &str) -> Expr {
+    literal(Value::Text(text.into()), Type::Text)
+}
+
+fn int(number: usize) -> Expr {
+    literal(Value::Int(number as i64), Type::Int)
+}
+
+fn concat(left: Expr, right: Expr) -> Expr {
+    binary(BinaryOp::Concat, left, right, Type::Text)
+}
+
+impl Checker<'_> {
+    pub fn built_in(&mut self, name: &str, syntax: &ast::Call, mut arguments: Vec<Expr>, ty: Type) -> Expr {
+        match name {
+            "now" => return Expr { kind: ExprKind::Now, ty },
+            "coalesce" if arguments.len() == 1 => return arguments.remove(0),
+            "coalesce" => return Expr { kind: ExprKind::Coalesce(arguments.into()), ty },
+            _ => {}
+        }
+        let span = syntax.args[1].span;
+        let Some(pattern) = self.literal_text(&arguments[1], span) else { return Expr::ERROR };
+        let subject = arguments.swap_remove(0);
+        if name == "json_value" {
+            return self.json_value(subject, &pattern, span);
+        }
+        let pieces = match pieces(&pattern) {
+            Ok(pieces) if pattern.len() > 100 || pieces.iter().all(|piece| matches!(piece, Piece::Text(_))) => {
+                Err(pattern)
+            }
+            other => other,
+        };
+        match pieces {
+            Ok(pieces) if ty == Type::Text => self.format(subject, pieces, span),
+            Ok(pieces) => self.parse(subject, &pieces, ty, span),
+            Err(part) => {
+                self.report(codes::BAD_PATTERN, span, format!("`{part}` is not a date pattern"))
+                    .help("a pattern has yyyy, mm, dd, hh24, mi, ss, fff or ffffff, with punctuation between them");
+                Expr::ERROR
+            }
+        }
+    }
+
+    fn literal_text(&mut self, value: &Expr, span: ast::Span) -> Option<String> {
+        match &value.kind {
+            ExprKind::Literal(Value::Text(text)) => return Some(text.to_string()),
+            _ if value.ty == Type::Error => {}
+            _ => drop(self.report(codes::BAD_PATTERN, span, "this must be a string or a param").help(
+                "the compiler reads it, to give the same result on every engine; use `case` to choose between several",
+            )),
+        }
+        None
+    }
+
+    /// Joins the pieces, taking neighbours together.
+    fn assemble(&mut self, subject: &Expr, pieces: Vec<Piece>, span: ast::Span) -> Expr {
+        let mut merged: Vec<Piece> = Vec::new();
+        for piece in pieces {
+            match (merged.last_mut(), piece) {
+                (Some(Piece::Text(text)), Piece::Text(more)) => text.push_str(&more),
+                (Some(Piece::Slice { start, length }), Piece::Slice { start: next, length: more })
+                    if *start + *length == next =>
+                {
+                    *length += more;
+                }
+                (_, piece) => merged.push(piece),
+            }
+        }
+        let parts = merged.into_iter().map(|piece| match piece {
+            Piece::Text(own) => text(&own),
+            Piece::Slice { start, length } => {
+                let arguments = vec![self.copy(subject, span), int(start + 1), int(length)];
+                self.call_internal("etlc_slice", arguments, span)
+            }
+        });
+        parts.reduce(concat).unwrap_or(Expr::ERROR)
+    }
+
+    fn format(&mut self, subject: Expr, mut pieces: Vec<Piece>, span: ast::Span) -> Expr {
+        let reaches = |limit| pieces.iter().any(|piece| matches!(piece, Piece::Slice { start, .. } if *start >= limit));
+        let subject = if reaches(DATE_LENGTH) { cast(subject, Type::Timestamp) } else { subject };
+        let mut iso = cast(subject, Type::Text);
+        if reaches(STARTS[6]) {
+            iso = self.call_internal("etlc_with_fraction", vec![iso], span);
+        }
+        // A separator that the ISO text has at the same place is a slice too, so that 'yyyy-mm-dd' is just one.
+        for position in 1..pieces.len().saturating_sub(1) {
+            if let [Piece::Slice { start, length }, Piece::Text(own), Piece::Slice { start: next, .. }] =
+                &pieces[position - 1..=position + 1]
+                && start + length + 1 == *next
+                && ISO[start + length..].starts_with(own.as_str())
+            {
+                pieces[position] = Piece::Slice { start: start + length, length: 1 };
+            }
+        }
+        self.assemble(&iso, pieces, span)
+    }
+
+    fn parse(&mut self, subject: Expr, pieces: &[Piece], ty: Type, span: ast::Span) -> Expr {
+        let (mut fields, mut shape, mut position) = ([const { None }; 7], String::new(), 0);
+        let mut is_repeated = false;
+        for piece in pieces {
+            match piece {
+                Piece::Text(own) => shape.push_str(if own == "%" { "_" } else { own }),
+                Piece::Slice { start, length } => {
+                    let field = &mut fields[STARTS.partition_point(|earlier| earlier < start)];
+                    is_repeated |= field.replace(Piece::Slice { start: position, length: *length }).is_some();
+                    shape.push_str(&"_".repeat(*length));
+                }
+            }
+            position += piece.length();
+        }
+        if is_repeated || fields[0].is_none() {
+            self.report(codes::BAD_PATTERN, span, "a pattern to parse needs the year, and no field twice")
+                .help("`mm` is the month and `mi` the minute");
+            return Expr::ERROR;
+        }
+        let has_time = fields[3..].iter().any(Option::is_some);
+        let count = if fields[6].is_some() {
+            7
+        } else if has_time {
+            6
+        } else {
+            3
+        };
+        let mut iso = Vec::new();
+        for (field, start) in fields.into_iter().zip(STARTS).take(count) {
+            iso.extend(start.checked_sub(1).map(|before| Piece::Text(ISO[before..start].into())));
+            iso.push(field.unwrap_or_else(|| Piece::Text(ISO[start..start + 2].into())));
+        }
+        // Text of another shape gets a prefix, so that the cast refuses it and shows it.
+        let fits = binary(BinaryOp::Like, self.copy(&subject, span), text(&shape), Type::Bool);
+        let branches = vec![(fits, self.assemble(&subject, iso, span))];
+        let otherwise = Some(concat(text("not in the pattern: "), subject));
+        let iso = Expr { kind: ExprKind::Case(Box::new(Case { branches, otherwise })), ty: Type::Text };
+        cast(cast(iso, if has_time { Type::Timestamp } else { Type::Date }), ty)
+    }
+
+    /// Passes the path in both of the forms that engines take: `$."a"[0]` and `{"a",0}`.
+    fn json_value(&mut self, document: Expr, path: &str, span: ast::Span) -> Expr {
+        let (mut dotted, mut steps) = (String::from("$"), Vec::new());
+        let mut is_valid = !path.contains(['"', '\\', '\'', '*']);
+        let relative = path.strip_prefix("$.").or(path.strip_prefix('$').filter(|rest| rest.starts_with('[')));
+        for (position, step) in relative.unwrap_or(path).split('.').enumerate() {
+            let mut parts = step.split('[');
+            match parts.next().unwrap_or_default() {
+                "" => is_valid &= position == 0 && !step.is_empty(),
+                field => {
+                    dotted.push_str(&format!(".\"{field}\""));
+                    steps.push(format!("\"{field}\""));
+                }
+            }
+            for index in parts.map(|part| part.strip_suffix(']').and_then(|digits| digits.parse::<u16>().ok())) {
+                is_valid &= index.is_some();
+                dotted.push_str(&format!("[{}]", index.unwrap_or(0)));
+                steps.push(index.unwrap_or(0).to_string());
+            }
+        }
+        if !is_valid {
+            self.report(codes::BAD_PATTERN, span, format!("`{path}` is not a JSON path"))
+                .help("name fields and positions, as in 'after.items[0].sku'");
+            return Expr::ERROR;
+        }
+        let arguments = vec![document, text(&dotted), text(&format!("{{{}}}", steps.join(",")))];
+        self.call_internal("etlc_json_value", arguments, span)
+    }
+
+    /// Spells an escaped `%` or `_` as a private-use character, in the pattern and in the subject alike. Where the pattern
+    /// has a wildcard or nothing of the kind, the exchange makes no difference.
+    pub fn like_with_escape(&mut self, mut subject: Expr, pattern: Expr, span: ast::Span, escape: &ast::Expr) -> Expr {
+        const STAND_INS: [(char, char); 2] = [('%', '\u{e000}'), ('_', '\u{e001}')];
+        let mark = self.value(escape, Place::plain("`escape`"));
+        let Some((pattern, mark)) = self.literal_text(&pattern, span).zip(self.literal_text(&mark, escape.span)) else {
+            return Expr::ERROR;
+        };
+        let Ok(mark) = mark.parse::<char>() else {
+            self.report(codes::BAD_PATTERN, escape.span, "the escape must be one character");
+            return Expr::ERROR;
+        };
+        let (mut plain, mut characters) = (String::new(), pattern.chars());
+        while let Some(next) = characters.next() {
+            let escaped = (next == mark).then(|| characters.next().unwrap_or(mark));
+            let stand_in = STAND_INS.into_iter().find(|&(wildcard, _)| Some(wildcard) == escaped);
+            plain.push(stand_in.map_or(escaped.unwrap_or(next), |(_, stand_in)| stand_in));
+        }
+        for (wildcard, stand_in) in STAND_INS.into_iter().filter(|&(_, stand_in)| plain.contains(stand_in)) {
+            let [wildcard, stand_in] = [wildcard, stand_in].map(|own| text(&own.to_string()));
+            // The subject's own stand-ins become another character first, so that they match no escaped wildcard.
+            subject = self.call_internal("replace", vec![subject, stand_in.clone(), text("\u{e002}")], span);
+            subject = self.call_internal("replace", vec![subject, wildcard, stand_in], span);
+        }
+        binary(BinaryOp::Like, subject, text(&plain), Type::Bool)
+    }
+}

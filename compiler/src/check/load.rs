@@ -1,0 +1,271 @@
+//! Loads and their `into` groups.
+
+use std::{mem, sync::Arc};
+
+use etlc_grammar::ast;
+
+use super::{
+    catalog::Shape,
+    checker::Checker,
+    expr::Place,
+    inspect::{IntoInfo, Origin, Symbol},
+    mapping::Mapper,
+    names,
+    options::Setting,
+    preset::fitting_strategy,
+    query::{Batch, OpenQuery, Read},
+    strategy::Choice,
+};
+use crate::{
+    diagnostic::codes,
+    ir::{Check, Expr, ExprKind, Load, Output, Relation, Role, Strategy, TableId},
+    source::Span,
+};
+
+/// A load, as far as it can be checked without the others.
+#[derive(Debug)]
+pub struct CheckedLoad {
+    pub load: Load,
+    pub reads: Vec<Read>,
+    pub writes: Vec<Write>,
+}
+
+#[derive(Debug)]
+pub struct Write {
+    pub table: TableId,
+    pub span: Span,
+    /// Its position in the load's outputs, unless a mistake hides what it does.
+    pub output: Option<usize>,
+    pub is_cleanup: bool,
+}
+
+impl<'a> Checker<'a> {
+    pub fn load(&mut self, syntax: &ast::Load, doc: Option<Arc<str>>) -> CheckedLoad {
+        let name = &syntax.name;
+        self.define(name.span, Symbol::Load);
+        if name.quoted
+            && (name.text.contains(['/', '\\', ':', '*', '?', '"', '<', '>', '|']) || name.text.starts_with('.'))
+        {
+            self.report(codes::BAD_NAME, name.span, format!("{name} cannot be the name of a file"))
+                .help("a load's script is named after it: leave out `/ \\ : * ? \" < > |` and a leading dot");
+        }
+        if syntax.intos.is_empty() && !syntax.incomplete {
+            self.report(codes::INCOMPLETE_LOAD, name.span, format!("`{name}` writes nothing"))
+                .help("add `into TABLE` and a `strategy`");
+        }
+        let mut open = syntax.query.as_ref().map(|query| self.open_query(query));
+        self.scope.is_incomplete |= open.is_none();
+
+        let (mut outputs, mut writes) =
+            (Vec::with_capacity(syntax.intos.len()), Vec::<Write>::with_capacity(syntax.intos.len()));
+        for group in &syntax.intos {
+            let (target, span) = (self.target(&group.table), self.span(group.table.span()));
+            let output = self.group(syntax, group, target, open.as_ref());
+            let Some((table, _)) = target else { continue };
+            if let Some(first) = writes.iter().find(|first| first.table == table) {
+                self.report(codes::DUPLICATE, group.table.span(), format!("this load writes `{}` twice", group.table))
+                    .related(first.span, "the first is here")
+                    .help("make one batch of both, with `case` or with a view that has a `union all`");
+                continue;
+            }
+            writes.push(Write {
+                table,
+                span,
+                output: output.as_ref().map(|_| outputs.len()),
+                is_cleanup: open.is_none(),
+            });
+            outputs.extend(output);
+        }
+        open.iter_mut().for_each(|open| self.close_query(&mut open.query));
+
+        let (reads, batch) = (self.all_reads(), open.as_ref().and_then(|open| open.batch));
+        let mut tables: Vec<_> = reads.iter().map(|read| read.table).collect();
+        tables.dedup();
+        let load = Load {
+            name: self.new_name(name),
+            span: self.span(name.span),
+            doc,
+            query: open.map(|open| open.query),
+            outputs,
+            is_full: batch.is_some_and(|batch| batch.is_full),
+            is_partitioned: batch.is_some_and(|batch| batch.is_partitioned),
+            reads: tables,
+            after: Vec::new(),
+        };
+        CheckedLoad { load, reads, writes }
+    }
+
+    /// Adds the tables behind raw queries, and keeps for each table the read that asks the most.
+    fn all_reads(&mut self) -> Vec<Read> {
+        let mut reads = mem::take(&mut self.scope.reads);
+        let mut followed = rustc_hash::FxHashSet::default();
+        let mut position = 0;
+        while let Some(&read) = reads.get(position) {
+            let behind = &self.catalog.program[read.table].reads;
+            if !behind.is_empty() && followed.insert(read.table) {
+                reads.extend(behind.iter().map(|&table| Read { table, is_earlier: false, ..read }));
+            }
+            position += 1;
+        }
+        reads.sort_by_key(|read| (read.table, read.is_earlier));
+        reads.dedup_by_key(|read| read.table);
+        reads
+    }
+
+    fn target(&mut self, path: &ast::Path) -> Option<(TableId, Shape<'a>)> {
+        let id = self.table(path)?;
+        let table = &self.catalog.program[id];
+        if table.role == Role::Source {
+            self.report(codes::WRONG_KIND, path.span(), format!("`{path}` is a source, and no load may write one"))
+                .related(table.span, "declared here")
+                .help("declare it as a `target` if this project fills it");
+            return None;
+        }
+        Some((id, self.shape(Relation::Table(id), path)?))
+    }
+
+    fn group(
+        &mut self,
+        load: &ast::Load,
+        group: &ast::IntoGroup,
+        target: Option<(TableId, Shape<'a>)>,
+        open: Option<&OpenQuery>,
+    ) -> Option<Output> {
+        let shape = target.map(|(_, shape)| shape);
+        let batch = open.and_then(|open| open.batch);
+        self.scope.written = shape;
+        let when = group.when.as_ref().map(|when| self.condition(when, Place::group("`when`")));
+        let resolved = group.strategy.as_ref().and_then(|syntax| Some((syntax, self.resolve_strategy(syntax, shape)?)));
+        let Some((id, shape)) = target else {
+            let values = group.map.iter().flat_map(|map| &map.items).map(|item| &item.value);
+            values.for_each(|value| drop(self.value(value, Place::result("`map`"))));
+            return None;
+        };
+        let table = &self.catalog.program[id];
+        if group.strategy.is_none() && !load.incomplete {
+            self.no_strategy(group, id, open);
+        }
+        let mut choice =
+            resolved.map(|(syntax, (base, settings))| Choice { syntax, base, settings, table, shape, batch });
+        let is_fit =
+            choice.as_ref().is_some_and(|choice| self.suits_load(load, group, choice) && self.suits_target(choice));
+        let strategy = choice.as_mut().filter(|_| is_fit).and_then(|choice| self.strategy(choice));
+        if let Some(choice) = choice.as_ref().filter(|choice| is_fit && !choice.compares()) {
+            self.watermarks(choice, None);
+        }
+
+        let is_settled = strategy.is_some() && choice.as_ref().is_some_and(|choice| !choice.settings.is_incomplete);
+        let is_sure = (is_settled || group.strategy.is_none()) && !load.incomplete && !shape.facts.lacks_properties;
+        let (mut origins, mut mappings, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+        if let Some(OpenQuery { query, .. }) = open {
+            let mut mapper = Mapper { syntax: group, table, shape, query, choice: choice.as_ref(), is_sure };
+            mappings = self.mappings(&mut mapper, &mut origins);
+            checks = self.checks(&mapper);
+        }
+        let output = choice.zip(strategy).map(|(choice, strategy)| Output {
+            when,
+            mappings,
+            checks,
+            ..output(id, self.span(group.table.span()), strategy, &choice)
+        });
+        if let Some(inspection) = &mut self.inspection {
+            let span = Span::new(self.file, group.span);
+            inspection.intos.push(IntoInfo { span, table: id, batch, origins, output: output.clone() });
+        }
+        output.filter(|_| is_settled)
+    }
+
+    fn no_strategy(&mut self, group: &ast::IntoGroup, id: TableId, open: Option<&OpenQuery>) {
+        let batch: Option<Option<Batch>> = open.map_or(Some(None), |open| open.batch.map(Some));
+        let fitting = batch.map(|batch| fitting_strategy(&self.catalog.program[id], batch));
+        let end = self.span(group.when.as_ref().map_or(group.table.span(), |when| when.span)).end();
+        let mut message = format!("no strategy says how `{}` is written", group.table);
+        message.extend(fitting.map(|fitting| format!(": use `strategy {fitting}`")));
+        let diagnostic = self.report(codes::NO_STRATEGY, group.table.span(), message);
+        if let Some(fitting) = fitting {
+            diagnostic.help("that one suits this batch and this kind of table");
+            diagnostic.fix(format!("Add `strategy {fitting}`"), end, format!("\n  strategy {fitting}"));
+        }
+    }
+
+    /// `cleanup` has no batch, and every other strategy needs one.
+    fn suits_load(&mut self, load: &ast::Load, group: &ast::IntoGroup, choice: &Choice) -> bool {
+        let name = &choice.syntax.name;
+        let extra =
+            group.when.as_ref().map(|when| ("when", when.span)).or(group.map.as_ref().map(|map| ("map", map.span)));
+        let extra = extra.or(group.checks.first().map(|check| ("check", check.name.span)));
+        let (span, message, help) = match (choice.base == "cleanup", &load.query, extra) {
+            (true, Some(_), _) => {
+                (name.span, format!("`{name}` takes no `from`"), "it only deletes; give it a load of its own")
+            }
+            (true, None, Some((word, span))) => {
+                (span, format!("`{name}` takes no `{word}`"), "it has no batch; `scope` limits what it deletes")
+            }
+            (false, None, _) if load.incomplete => return false,
+            (false, None, _) => (name.span, format!("`{name}` needs rows to load"), "start the load with `from TABLE`"),
+            _ => return true,
+        };
+        self.report(codes::INCOMPLETE_LOAD, span, message).help(help);
+        false
+    }
+
+    /// A condition that speaks of the target's columns, not of the inputs.
+    pub fn target_condition(&mut self, syntax: &ast::Expr, place: Place) -> Expr {
+        let inputs = (mem::take(&mut self.scope.inputs), mem::take(&mut self.scope.grouping));
+        let was_incomplete = mem::replace(&mut self.scope.is_incomplete, self.scope.written.is_none());
+        self.scope.target = self.scope.written;
+        let condition = self.condition(syntax, place);
+        (self.scope.target, self.scope.is_incomplete) = (None, was_incomplete);
+        (self.scope.inputs, self.scope.grouping) = inputs;
+        condition
+    }
+
+    fn checks(&mut self, mapper: &Mapper) -> Vec<Check> {
+        let all = &mapper.syntax.checks;
+        let checks = all.iter().enumerate().map(|(position, ast::Check { name, condition: syntax })| {
+            if let Some(first) = all[..position].iter().find(|first| names::same(&first.name.text, &name.text)) {
+                self.duplicate(&format!("the check `{name}`"), name.span, self.span(first.name.span));
+            }
+            let condition = self.target_condition(syntax, Place::row("a check"));
+            if let Some((column, origin)) = unwritten_column(&condition, mapper) {
+                self.not_writable(&mapper.shape.columns[column], &origin, syntax.span, "check only what the load maps");
+            }
+            Check { name: self.new_name(name), condition }
+        });
+        checks.collect()
+    }
+}
+
+fn unwritten_column(condition: &Expr, mapper: &Mapper) -> Option<(usize, Origin)> {
+    let mut found = None;
+    condition.walk(&mut |part| {
+        found = found.take().or_else(|| match &part.kind {
+            ExprKind::TargetColumn(column) => Some((*column, mapper.unwritten(*column)?)),
+            ExprKind::Exists(query) => query.expressions().find_map(|inner| unwritten_column(inner, mapper)),
+            _ => None,
+        });
+    });
+    found
+}
+
+/// The part of an output that its options give.
+fn output(table: TableId, span: Span, strategy: Strategy, choice: &Choice) -> Output {
+    let settings = &choice.settings;
+    let only = |name| settings.exprs(name).first().cloned();
+    Output {
+        table,
+        span,
+        when: None,
+        strategy,
+        mappings: Vec::new(),
+        checks: Vec::new(),
+        deleted: only("deleted"),
+        latest: settings.exprs("latest").to_vec(),
+        effective: only("effective"),
+        scope: only("scope"),
+        allow_empty: settings.flag("allow_empty"),
+        allow_gaps: settings.flag("allow_gaps"),
+        max_removed: if let Some(Setting::Percent(share)) = settings.get("max_removed") { Some(*share) } else { None },
+        is_shared: false,
+    }
+}

@@ -1,0 +1,147 @@
+//! What holds between loads: who may share a target, and who runs first.
+
+use super::load::{CheckedLoad, Write};
+use crate::{
+    diagnostic::{Diagnostic, codes},
+    ir::{LoadId, Output, Program, Strategy},
+    source::Span,
+};
+
+/// Loads that write a table, as positions in the list of loads and in that load's writes.
+type Writers = Vec<(usize, usize)>;
+
+/// Gives the positions of the loads in running order, and fills in each one's `after` and `is_shared`.
+pub fn order(program: &Program, loads: &mut [&mut CheckedLoad], diagnostics: &mut Vec<Diagnostic>) -> Vec<usize> {
+    let mut writers = vec![Writers::new(); program.tables.len()];
+    for (position, load) in loads.iter().enumerate() {
+        load.writes.iter().enumerate().for_each(|(own, write)| writers[write.table.0 as usize].push((position, own)));
+    }
+    writers.iter().for_each(|writers| share(program, loads, writers, diagnostics));
+    let waits: Vec<_> =
+        (0..loads.len()).map(|position| waits(program, loads, position, &writers, diagnostics)).collect();
+    let order = sort(loads, &waits, diagnostics);
+    let mut ids = vec![LoadId(0); loads.len()];
+    order.iter().zip(0..).for_each(|(&position, id)| ids[position] = LoadId(id));
+    for (load, waits) in loads.iter_mut().zip(waits) {
+        let after = &mut load.load.after;
+        after.clear();
+        after.extend(waits.into_iter().map(|(other, _)| ids[other]));
+        after.sort_unstable();
+    }
+    order
+}
+
+fn removes_unnamed_rows(output: &Output) -> bool {
+    !matches!(output.strategy, Strategy::Append | Strategy::Upsert { delete_missing: false, undo: false })
+}
+
+fn share(program: &Program, loads: &mut [&mut CheckedLoad], writers: &Writers, diagnostics: &mut Vec<Diagnostic>) {
+    let known = writers.iter().filter_map(|&(load, write)| {
+        let Write { output, is_cleanup, .. } = loads[load].writes[write];
+        output.filter(|_| !is_cleanup).map(|output| (load, output))
+    });
+    let known: Vec<_> = known.collect();
+    for (position, &(load, own)) in known.iter().enumerate() {
+        let output_of = |&(load, output): &(usize, usize)| &loads[load].load.outputs[output];
+        let output = output_of(&(load, own));
+        let overlaps = |other: &Output| output.scope.is_none() || other.scope.is_none() || output.scope == other.scope;
+        let clashes = |other: &&(usize, usize)| {
+            let other = output_of(other);
+            overlaps(other) && (removes_unnamed_rows(output) || removes_unnamed_rows(other))
+        };
+        if let Some(rival) = known[..position].iter().find(clashes) {
+            let (name, rival_name) = (&loads[load].load.name, &loads[rival.0].load.name);
+            let message =
+                format!("`{name}` and `{rival_name}` would undo each other's work in `{}`", program[output.table].name);
+            let mut diagnostic = Diagnostic::new(codes::SHARED_TARGET, output.span, message);
+            diagnostic.related(output_of(rival).span, format!("`{rival_name}` writes it here"));
+            diagnostic.help("give each a `scope` of its own, or make them one load that reads a view with `union all`");
+            diagnostics.push(diagnostic);
+        }
+        let is_shared = known.iter().any(|other| other.0 != load && overlaps(output_of(other)));
+        loads[load].load.outputs[own].is_shared = is_shared;
+    }
+}
+
+/// The loads that must run before this one, each with the place that says so.
+fn waits(
+    program: &Program,
+    loads: &[&mut CheckedLoad],
+    position: usize,
+    writers: &[Writers],
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Vec<(usize, Span)> {
+    let (load, mut waits) = (&loads[position], Vec::new());
+    for read in &load.reads {
+        let Some(write) = load.writes.iter().find(|write| write.table == read.table) else {
+            waits.extend(writers[read.table.0 as usize].iter().map(|&(writer, _)| (writer, read.span)));
+            continue;
+        };
+        if !read.is_earlier {
+            let message = format!("`{}` reads `{}`, which it writes", load.load.name, program[read.table].name);
+            let mut diagnostic = Diagnostic::new(codes::CYCLE, read.span, message);
+            diagnostic.related(write.span, "written here");
+            diagnostic.help("a load may read only earlier partitions of its target, as with `as of @run_date - 1`");
+            diagnostics.push(diagnostic);
+        }
+    }
+    for write in load.writes.iter().filter(|write| write.is_cleanup) {
+        let others =
+            writers[write.table.0 as usize].iter().filter(|&&(other, own)| !loads[other].writes[own].is_cleanup);
+        waits.extend(others.map(|&(other, _)| (other, write.span)));
+    }
+    waits.sort_unstable();
+    waits.dedup_by_key(|&mut (other, _)| other);
+    waits
+}
+
+/// A depth-first walk with a stack of its own, since chains may be very long.
+fn sort(loads: &[&mut CheckedLoad], waits: &[Vec<(usize, Span)>], diagnostics: &mut Vec<Diagnostic>) -> Vec<usize> {
+    #[derive(Clone, Copy, PartialEq)]
+    enum State {
+        Unseen,
+        OnStack(usize),
+        Placed,
+    }
+    let (mut states, mut order) = (vec![State::Unseen; loads.len()], Vec::with_capacity(loads.len()));
+    // Each load on the way, with how many of its waits have been followed.
+    let mut stack: Vec<(usize, usize)> = Vec::new();
+    for start in 0..loads.len() {
+        if states[start] == State::Unseen {
+            states[start] = State::OnStack(0);
+            stack.push((start, 0));
+        }
+        while let Some((load, followed)) = stack.last_mut() {
+            let load = *load;
+            *followed += 1;
+            match waits[load].get(*followed - 1).map(|&(other, _)| (other, states[other])) {
+                None => {
+                    states[load] = State::Placed;
+                    order.push(load);
+                    stack.pop();
+                }
+                Some((other, State::Unseen)) => {
+                    states[other] = State::OnStack(stack.len());
+                    stack.push((other, 0));
+                }
+                Some((_, State::OnStack(depth))) => diagnostics.push(cycle(loads, waits, &stack[depth..])),
+                Some((_, State::Placed)) => {}
+            }
+        }
+    }
+    order
+}
+
+fn cycle(loads: &[&mut CheckedLoad], waits: &[Vec<(usize, Span)>], circle: &[(usize, usize)]) -> Diagnostic {
+    const SHOWN: usize = 8;
+    let mut steps = circle.iter().rev().map(|&(load, followed)| {
+        let (other, span) = waits[load][followed - 1];
+        (span, format!("`{}` must run after `{}`", loads[load].load.name, loads[other].load.name))
+    });
+    let (span, step) = steps.next().expect("a circle has a step");
+    let mut diagnostic =
+        Diagnostic::new(codes::CYCLE, span, format!("{} loads wait for each other: {step}", circle.len()));
+    diagnostic.related.extend(steps.take(SHOWN));
+    diagnostic.help("one of them must not read what the others make of its own target");
+    diagnostic
+}

@@ -1,0 +1,168 @@
+//! Views, and the types of their columns.
+
+use std::sync::Arc;
+
+use etlc_grammar::ast;
+
+use super::{
+    catalog::Facts,
+    checker::Checker,
+    expr::{Place, align},
+    inspect::Symbol,
+    names::{self, ColumnIndex},
+    query::{Batch, OpenQuery},
+    scope::Search,
+    types::{self, described},
+};
+use crate::{
+    diagnostic::codes,
+    ir::{Branch, Column, Expr, ExprKind, Name, Query, Relation, Type, View, ViewId},
+};
+
+impl Checker<'_> {
+    pub fn view(&mut self, id: ViewId, syntax: &ast::View, doc: Option<Arc<str>>) -> (View, Facts) {
+        let (relation, span) = (Relation::View(id), syntax.name.span());
+        self.define(span, Symbol::Relation(relation));
+        let name = match &*syntax.name.parts {
+            [only] => self.new_name(only),
+            parts => Name {
+                text: parts.iter().map(|part| self.new_name(part).text).collect::<Vec<_>>().join(".").into(),
+                quoted: true,
+            },
+        };
+        let mut view = View { name, span: self.span(span), doc, columns: Vec::new(), branches: Vec::new() };
+        let mut facts = Facts { lacks_columns: syntax.incomplete, ..Facts::default() };
+        for (position, branch) in syntax.branches.iter().enumerate() {
+            if position == 0 {
+                self.declare_columns(&branch.select, &mut view, &mut facts);
+            }
+            let OpenQuery { mut query, batch, .. } = self.open_query(&branch.query);
+            let values = self.select(branch, &query, relation, &mut view.columns, &mut facts);
+            self.close_query(&mut query);
+            self.scope.is_incomplete = false;
+            let variations = values.iter().map(|value| self.catalog.variation(value, &query));
+            if position == 0 {
+                (facts.variations, facts.batch) = (variations.collect(), batch);
+            } else {
+                facts.variations.iter_mut().zip(variations).for_each(|(all, own)| *all = all.beside(own));
+                facts.batch = facts.batch.zip(batch).map(|(all, own)| Batch {
+                    is_full: all.is_full && own.is_full,
+                    is_partitioned: all.is_partitioned && own.is_partitioned,
+                    incremental_at: None,
+                });
+            }
+            view.branches.push(Branch { query, values });
+        }
+        for branch in &mut view.branches {
+            branch.values.iter_mut().zip(&view.columns).for_each(|(value, column)| align(value, column.ty));
+        }
+        facts.batch = facts.batch.filter(|_| !syntax.incomplete);
+        facts.reads = std::mem::take(&mut self.scope.reads);
+        facts.reads.sort_by_key(|read| (read.table, read.is_earlier));
+        facts.reads.dedup_by_key(|read| read.table);
+        (view, facts)
+    }
+
+    /// The first branch names the columns.
+    fn declare_columns(&mut self, select: &ast::Mappings, view: &mut View, facts: &mut Facts) {
+        facts.lacks_columns |= select.incomplete;
+        if select.items.is_empty() && !facts.lacks_columns {
+            self.report(codes::NO_COLUMNS, select.span, "this `select` has no columns")
+                .help("list what the view gives");
+            facts.lacks_columns = true;
+        }
+        let columns = select
+            .items
+            .iter()
+            .map(|item| Column::new(self.new_name(&item.column), self.span(item.column.span), Type::Null));
+        view.columns = columns.collect();
+        facts.index = ColumnIndex::new(&view.columns);
+    }
+
+    /// One value for each column of the view, whose types it widens.
+    fn select(
+        &mut self,
+        branch: &ast::Branch,
+        query: &Query,
+        relation: Relation,
+        columns: &mut [Column],
+        facts: &mut Facts,
+    ) -> Vec<Expr> {
+        let mut values: Vec<Option<(Expr, ast::Span)>> = vec![None; columns.len()];
+        let mut is_sure = !facts.lacks_columns && !branch.select.incomplete;
+        for item in &branch.select.items {
+            let (name, value) = (&item.column, self.selected(item, query));
+            if query.distinct {
+                self.require_comparable(value.ty, false, item.value.span);
+            }
+            let Some(id) = facts.index.find(columns, &name.text) else {
+                if !facts.lacks_columns {
+                    let known = columns.iter().map(|column| names::written(&column.name));
+                    self.unknown(
+                        codes::UNION_MISMATCH,
+                        name,
+                        format!("the first branch has no column `{name}`"),
+                        known,
+                    );
+                }
+                is_sure = false;
+                continue;
+            };
+            let column = &mut columns[id];
+            self.record(name.span, column.span, Symbol::Column(relation, id));
+            if let Some((_, first)) = values[id] {
+                self.duplicate(&format!("the column `{name}`"), name.span, self.span(first));
+                (column.ty, is_sure) = (Type::Error, false);
+                continue;
+            }
+            column.ty = types::common(column.ty, value.ty).unwrap_or_else(|| {
+                let message = format!("`{name}` is {} here, and {} before", described(value.ty), described(column.ty));
+                self.report(codes::UNION_MISMATCH, item.value.span, message)
+                    .related(column.span, "the first branch has it here")
+                    .help("convert one of them with `cast`");
+                Type::Error
+            });
+            self.describe(column, &value, query);
+            values[id] = Some((value, name.span));
+        }
+        let is_absent = |&(id, column): &(usize, &Column)| {
+            values[id].is_none() && facts.index.find(columns, &column.name.text) == Some(id)
+        };
+        let absent: Vec<_> = columns.iter().enumerate().filter(is_absent).map(|(_, column)| &column.name).collect();
+        if is_sure && !absent.is_empty() {
+            self.report(
+                codes::UNION_MISMATCH,
+                branch.select.span,
+                format!("this branch lacks {}", names::listed(absent, "and")),
+            )
+            .help("each branch of a union gives the same columns; `= null` fills one");
+        }
+        values.into_iter().map(|value| value.map_or(Expr::ERROR, |(value, _)| value)).collect()
+    }
+
+    /// A column alone follows the rule for unmapped target columns.
+    fn selected(&mut self, item: &ast::Mapping, query: &Query) -> Expr {
+        let is_alone =
+            item.is_shorthand() && matches!(&item.value.kind, ast::ExprKind::Column(path) if path.parts.len() == 1);
+        match is_alone.then(|| self.scope.same_name(&item.column.text)) {
+            Some(Search::One(found)) => {
+                self.record_column(found, item.column.span);
+                self.implicit(found, query, Some(item.column.span))
+            }
+            _ => self.value(&item.value, Place::result("`select`")),
+        }
+    }
+
+    /// A column that is passed on keeps its doc comment and its native type.
+    fn describe(&self, column: &mut Column, value: &Expr, query: &Query) {
+        value.walk(&mut |part| {
+            if let ExprKind::Column(id, position) = part.kind
+                && let Some(input) = query.inputs.iter().find(|input| input.id == id)
+                && let Some(origin) = self.catalog.columns(input.relation).get(position)
+            {
+                column.doc = column.doc.take().or(origin.doc.clone().filter(|_| std::ptr::eq(part, value)));
+                column.native = column.native.take().or(origin.native.clone().filter(|_| value.ty == Type::Native));
+            }
+        });
+    }
+}
