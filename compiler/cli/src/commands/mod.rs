@@ -3,6 +3,7 @@
 mod check;
 mod completions;
 mod explain;
+mod import;
 
 use clap::{Parser, Subcommand};
 use miette::Result;
@@ -21,6 +22,8 @@ enum Command {
     Check(check::Args),
     /// Explain a diagnostic or a refusal
     Explain(explain::Args),
+    /// Write .etl files from mapping sheets, CREATE TABLE scripts or a database
+    Import(import::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -30,6 +33,7 @@ impl Cli {
         match self.command {
             Command::Check(args) => check::run(args),
             Command::Explain(args) => explain::run(args),
+            Command::Import(args) => import::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

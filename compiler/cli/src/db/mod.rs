@@ -1,6 +1,7 @@
 //! Databases, behind one trait.
 
 mod address;
+pub mod catalog;
 mod duckdb;
 mod mysql;
 mod postgres;

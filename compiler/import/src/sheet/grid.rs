@@ -1,0 +1,143 @@
+//! Workbooks and CSV files as rows of text.
+
+use std::{io::Cursor, sync::Arc};
+
+use calamine::{Data, Dimensions, Reader, SheetType, SheetVisible, Sheets};
+
+use crate::{
+    limits,
+    problem::{Place, Problems},
+};
+
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub text: Arc<str>,
+    pub at: Place,
+}
+
+/// One sheet. Each row holds its cells that are not blank, by column. A merged cell stands in every row that it spans.
+pub struct Grid {
+    /// The file and the sheet, as messages name them.
+    pub label: Arc<str>,
+    /// The sheet's name, or the CSV file's.
+    pub name: String,
+    pub rows: Vec<Vec<(u16, Cell)>>,
+}
+
+impl Grid {
+    fn new(label: String, name: &str) -> Self {
+        Self { label: label.into(), name: name.to_owned(), rows: Vec::new() }
+    }
+
+    fn set(&mut self, row: usize, column: usize, text: &str) -> Result<(), String> {
+        let text = text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}'));
+        if text.is_empty() {
+            return Ok(());
+        }
+        if row >= limits::ROWS || column >= limits::COLUMNS {
+            return Err(format!("a sheet may have {} rows and {} columns", limits::ROWS, limits::COLUMNS));
+        }
+        if self.rows.len() <= row {
+            self.rows.resize_with(row + 1, Vec::new);
+        }
+        let at = Place::Cell { sheet: self.label.clone(), row: row as u32, column: column as u16 };
+        let text =
+            if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() };
+        self.rows[row].push((column as u16, Cell { text, at }));
+        Ok(())
+    }
+
+    fn merge(&mut self, regions: &[Dimensions]) {
+        for Dimensions { start: (top, left), end: (bottom, _) } in regions {
+            let first = self.rows.get(*top as usize).and_then(|row| row.iter().find(|cell| u32::from(cell.0) == *left));
+            let Some(first) = first.cloned() else { continue };
+            for row in self.rows.iter_mut().take(*bottom as usize + 1).skip(*top as usize + 1) {
+                if let Err(position) = row.binary_search_by_key(&first.0, |cell| cell.0) {
+                    row.insert(position, first.clone());
+                }
+            }
+        }
+    }
+}
+
+fn cell_text(value: Data) -> String {
+    match value {
+        Data::DateTime(moment) if moment.is_datetime() => match moment.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, _) => format!("{year:04}-{month:02}-{day:02}"),
+            (year, month, day, hour, minute, second, _) => {
+                format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+            }
+        },
+        Data::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+type Book<'a> = Sheets<Cursor<&'a [u8]>>;
+
+pub fn workbook(file: &str, bytes: &[u8], problems: &mut Problems) -> Result<Vec<Grid>, String> {
+    limits::check_archive(bytes)?;
+    let unreadable = "this is no workbook that can be read; is it damaged, or locked with a password?";
+    let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| unreadable)?;
+    let mut grids = Vec::new();
+    for sheet in book.sheets_metadata().to_vec() {
+        let mut grid = Grid::new(format!("{file}, sheet \"{}\"", sheet.name), &sheet.name);
+        let at = Place::Whole(grid.label.clone());
+        if sheet.visible != SheetVisible::Visible {
+            problems.warn(&at, "left out, because it is hidden");
+        } else if sheet.typ == SheetType::WorkSheet {
+            match fill(&mut grid, &mut book) {
+                Ok(()) => grids.push(grid),
+                Err(cause) => problems.fatal(&at, cause.to_string()),
+            }
+        }
+    }
+    Ok(grids)
+}
+
+fn fill(grid: &mut Grid, book: &mut Book) -> Result<(), Box<dyn std::error::Error>> {
+    let name = grid.name.clone();
+    if let Sheets::Xlsx(xlsx) = book {
+        // Cell by cell: one stray cell far from the rest would make a dense range huge.
+        let mut cells = xlsx.worksheet_cells_reader(&name)?;
+        let mut budget = limits::UNPACKED_BYTES;
+        while let Some(cell) = cells.next_cell()? {
+            let ((row, column), text) = (cell.get_position(), cell_text(cell.get_value().clone().into()));
+            budget = budget.checked_sub(text.len() as u64).ok_or("the sheet holds too much text")?;
+            grid.set(row as usize, column as usize, &text)?;
+        }
+    } else {
+        let range = book.worksheet_range(&name)?;
+        let (top, left) = range.start().unwrap_or_default();
+        for (row, column, value) in range.used_cells() {
+            grid.set(top as usize + row, left as usize + column, &cell_text(value.clone()))?;
+        }
+    }
+    let regions = match book {
+        Sheets::Xlsx(xlsx) => xlsx.worksheet_merge_cells(&name).transpose()?,
+        Sheets::Xls(xls) => xls.worksheet_merge_cells(&name),
+        _ => None,
+    };
+    grid.merge(&regions.unwrap_or_default());
+    Ok(())
+}
+
+pub fn csv(file: &str, text: &str, delimiter: u8) -> Result<Grid, String> {
+    let stem = std::path::Path::new(file).file_stem().unwrap_or_default();
+    let mut grid = Grid::new(file.to_owned(), &stem.to_string_lossy());
+    // The reader passes over empty lines, but a spreadsheet counts them as rows.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let mut reader =
+        csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
+    let mut row = 0;
+    for record in reader.records() {
+        let record = record.map_err(|error| error.to_string())?;
+        let start = record.position().map_or(0, |position| position.byte() as usize);
+        row += text.bytes().skip(start).take_while(|&byte| byte == b'\n').count();
+        for (column, field) in record.iter().enumerate() {
+            grid.set(row, column, field)?;
+        }
+        row += 1;
+    }
+    Ok(grid)
+}
