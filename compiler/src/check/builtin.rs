@@ -115,6 +115,8 @@ impl Checker<'_> {
         match &value.kind {
             ExprKind::Literal(Value::Text(text)) => return Some(text.to_string()),
             _ if value.ty == Type::Error => {}
+            // A function's parameter: each call shows what it is.
+            ExprKind::TargetColumn(_) if self.scope.is_declaring => {}
             _ => drop(self.report(codes::BAD_PATTERN, span, "this must be a string or a param").help(
                 "the compiler reads it, to give the same result on every engine; use `case` to choose between several",
             )),

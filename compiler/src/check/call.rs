@@ -87,7 +87,7 @@ impl<'a> Checker<'a> {
         }
 
         let Some(first) = first else {
-            if !self.catalog.broken.contains(&key) {
+            if !self.catalog.may_be_broken(&key) {
                 let known = self.catalog.functions().map(|overload| overload.syntax.name.text.as_str());
                 self.unknown(codes::UNKNOWN_FUNCTION, name, format!("there is no function `{name}`"), known)
                     .help

@@ -27,7 +27,7 @@ pub struct Catalog {
     pub(super) functions: FxHashMap<Key, Vec<Overload>>,
     pub(super) params: FxHashMap<Key, Param>,
     pub(super) presets: FxHashMap<Key, Preset>,
-    /// Names whose declaration did not parse. Their uses are not mistakes.
+    /// Names whose declaration did not parse. Their uses are not mistakes. The empty name stands for any.
     pub(super) broken: FxHashSet<Key>,
 }
 
@@ -157,6 +157,11 @@ impl Catalog {
 
     pub fn preset(&self, name: &str) -> Option<&Preset> {
         self.presets.get(&names::key(name))
+    }
+
+    /// Whether a name that is not found may have been lost to a syntax error.
+    pub(super) fn may_be_broken(&self, key: &str) -> bool {
+        self.broken.contains(key) || self.broken.contains("")
     }
 
     pub(super) fn facts(&self, relation: Relation) -> &Facts {

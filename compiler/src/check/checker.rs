@@ -129,6 +129,9 @@ impl<'a> Checker<'a> {
             return None;
         }
         let Some(&(relation, definition)) = self.catalog.relations.get(&key) else {
+            if self.catalog.may_be_broken(&key) {
+                return None;
+            }
             self.report(codes::UNKNOWN_TABLE, path.span(), format!("there is no table or view `{path}`"))
                 .help("declare it as a `source`, a `target` or a `view`");
             return None;

@@ -251,7 +251,7 @@ impl<'a> Checker<'a> {
         }
         let catalog = self.catalog;
         let Some(param) = catalog.params.get(&key) else {
-            if !catalog.broken.contains(&key) {
+            if !catalog.may_be_broken(&key) {
                 let mut known: Vec<_> = catalog.params().map(|param| param.syntax.name.to_string()).collect();
                 known.extend(["run_date".into(), "run_time".into()]);
                 known.sort();

@@ -71,6 +71,7 @@ impl Catalog {
         let mut errors = Vec::new();
         for (name, text) in values {
             let key = names::key(name.trim_start_matches('@'));
+            let may_be_broken = self.may_be_broken(&key);
             match self.params.get_mut(&key) {
                 Some(param) => {
                     param.given = literal::parse(text, param.ty);
@@ -80,7 +81,7 @@ impl Catalog {
                             .push(format!("the param `{name}` is {ty}, such as `{example}`, and `{text}` is not one"));
                     }
                 }
-                None if self.broken.contains(&key) => {}
+                None if may_be_broken => {}
                 None => errors.push(match names::closest(&key, self.params.keys()) {
                     Some(meant) => format!("the project has no param `{name}`; did you mean `{meant}`?"),
                     None => format!("the project has no param `{name}`"),

@@ -4,7 +4,7 @@ use etlc_grammar::ast;
 
 use super::{checker::Checker, names, query::Batch};
 use crate::{
-    diagnostic::{Diagnostic, codes},
+    diagnostic::codes,
     ir::{BinaryOp, ColumnId, Expr, ExprKind, Input, InputId, JoinKind, Period, Relation, Type},
 };
 
@@ -27,6 +27,19 @@ fn pins(condition: &Expr, input: InputId, column: ColumnId) -> bool {
 }
 
 impl Checker<'_> {
+    /// For a left join or an `exists`, which take a row's absence as a fact.
+    pub fn warn_of_lookup(&mut self, input: &Input, batch: Option<Batch>, user: &str) {
+        let is_optional = matches!(input.relation, Relation::Table(id) if self.catalog.program[id].optional);
+        let is_looking_back = self.scope.reads.iter().any(|read| read.span == input.span && read.is_earlier);
+        if batch.is_some_and(|batch| !batch.is_full) && !is_looking_back && !is_optional {
+            let message = format!("`{}` is incremental, so {user} finds only the rows that changed", input.alias);
+            let declared = self.catalog.span(input.relation);
+            self.report(codes::INCREMENTAL_LOOKUP, input.span.local(), message)
+                .related(declared, "declared here")
+                .help("look the others up in a full table, or declare this one `optional` if their absence is meant");
+        }
+    }
+
     pub fn warn_of_join(&mut self, input: &Input, batch: Option<Batch>, query: &ast::Query) {
         let Some((kind, on)) = &input.join else { return };
         let table = match input.relation {
@@ -34,20 +47,9 @@ impl Checker<'_> {
             Relation::View(_) => None,
         };
         let declared = self.catalog.span(input.relation);
-        let is_looking_back = self.scope.reads.iter().any(|read| read.span == input.span && read.is_earlier);
-        if *kind == JoinKind::Left
-            && batch.is_some_and(|batch| !batch.is_full)
-            && !is_looking_back
-            && !table.is_some_and(|table| table.optional)
-        {
-            let message = format!("`{}` is incremental, so a left join finds only the rows that changed", input.alias);
-            self.findings
-                .diagnostics
-                .push_mut(Diagnostic::new(codes::INCREMENTAL_LOOKUP, input.span, message))
-                .related(declared, "declared here")
-                .help("the others load as NULL; join a full copy of it, or declare it `optional` if NULL is right");
+        if *kind == JoinKind::Left {
+            self.warn_of_lookup(input, batch, "a left join");
         }
-
         let is_merged = !query.group_by.is_empty() || query.distinct.is_some() || self.scope.level > 0;
         let Some(table) = table.filter(|_| !is_merged && batch.is_some()) else { return };
         let is_one_day = matches!(input.period, Period::AsOf(_) | Period::Changes);
@@ -57,9 +59,7 @@ impl Checker<'_> {
         if !free.is_empty() && !on.contains(|part| part.ty == Type::Error) {
             let message = format!("this join can multiply rows: it does not cover the key of `{}`", table.name);
             let help = format!("match {} too, or start the query from this table", names::listed(free, "and"));
-            self.findings
-                .diagnostics
-                .push_mut(Diagnostic::new(codes::JOIN_MULTIPLIES, input.span, message))
+            self.report(codes::JOIN_MULTIPLIES, input.span.local(), message)
                 .related(declared, "declared here")
                 .help(help);
         }

@@ -26,6 +26,11 @@ enum Resolved {
     View(ViewId, View),
 }
 
+/// Nothing uses a test.
+fn hides_name(decl: &Decl) -> bool {
+    !matches!(&decl.kind, DeclKind::Error(own) if own.keyword == Some(DeclKeyword::Test))
+}
+
 fn declarations(units: &mut [Unit]) -> impl Iterator<Item = (&mut Item, &mut Decl)> {
     units.iter_mut().flat_map(|unit| unit.items.iter_mut().zip(&mut unit.syntax.file.decls))
 }
@@ -39,12 +44,13 @@ impl Session {
             .for_each(|(id, unit)| unit.parse(FileId(id as u32)));
         let mut diagnostics = Vec::new();
         self.index_names(&mut diagnostics);
-        if mem::take(&mut self.have_globals_changed) {
+        if self.have_globals_changed {
             self.check_globals();
         }
         if self.is_lasting {
             self.spread_changes();
         }
+        self.have_globals_changed = false;
         self.check_relations();
         self.check_loads(&mut diagnostics);
         self.check_tests();
@@ -82,7 +88,7 @@ impl Session {
                     }
                     ItemKind::Broken => {
                         self.have_globals_changed |= mem::take(&mut item.is_stale);
-                        if !matches!(&decl.kind, DeclKind::Error(own) if own.keyword == Some(DeclKeyword::Test)) {
+                        if hides_name(decl) {
                             catalog.broken.insert(key);
                         }
                         continue;
@@ -125,6 +131,7 @@ impl Session {
     /// Marks whatever uses a changed name, through any number of tables and views.
     fn spread_changes(&mut self) {
         let mut changed = mem::take(&mut self.changed);
+        let may_be_any = changed.contains("");
         let mut users: FxHashMap<&Key, Vec<&Key>> = FxHashMap::default();
         for item in
             self.units.iter().flat_map(|unit| &unit.items).filter(|item| matches!(item.kind, ItemKind::Relation(_)))
@@ -137,7 +144,10 @@ impl Session {
             queue.extend(users.remove(key).unwrap_or_default());
         }
         for (item, _) in declarations(&mut self.units).filter(|(item, _)| !matches!(item.kind, ItemKind::Global)) {
-            item.is_stale |= item.uses().iter().any(|used| changed.contains(used));
+            // A guess at a misspelt name may be any function, param, preset or, in a test, load.
+            let has_guesses = self.have_globals_changed || matches!(item.kind, ItemKind::Test(_));
+            item.is_stale |= has_guesses && !item.findings.diagnostics.is_empty();
+            item.is_stale |= may_be_any || item.uses().iter().any(|used| changed.contains(used));
             if let (ItemKind::Relation(Some(relation)), true) = (&item.kind, item.is_stale) {
                 self.catalog.facts_mut(*relation).progress = Progress::Stale;
             }

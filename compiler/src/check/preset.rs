@@ -85,7 +85,7 @@ impl<'a> Checker<'a> {
             let key = names::key(&current.text);
             self.depend_on(&key);
             let Some(preset) = catalog.presets.get(&key) else {
-                if presets.is_empty() && !catalog.broken.contains(&key) {
+                if presets.is_empty() && !catalog.may_be_broken(&key) {
                     let presets = catalog.presets().map(|preset| preset.syntax.name.text.as_str());
                     let known = STRATEGIES.into_iter().map(|(base, _)| base).chain(presets);
                     let diagnostic =

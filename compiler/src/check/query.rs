@@ -168,7 +168,10 @@ impl<'a> Checker<'a> {
         }
         let outer = (self.scope.grouping.first_aggregate.take(), self.scope.is_incomplete);
         self.scope.level += 1;
-        let OpenQuery { mut query, is_whole, .. } = self.open_query(syntax);
+        let OpenQuery { mut query, is_whole, batch } = self.open_query(syntax);
+        if let [only] = &query.inputs[..] {
+            self.warn_of_lookup(only, batch, "`exists`");
+        }
         self.close_query(&mut query);
         self.scope.level -= 1;
         (self.scope.grouping.first_aggregate, self.scope.is_incomplete) = outer;

@@ -154,13 +154,26 @@ impl Checker<'_> {
         }
         match (self.scope.target, &self.scope.inputs[..]) {
             (Some(target), _) => return self.target_column(target, name),
-            (None, [Bound { shape: Some(only), .. }]) => drop(self.column_of(*only, name)),
+            (None, [Bound { shape: Some(only), .. }]) if self.run_value(name).is_none() => {
+                self.column_of(*only, name);
+            }
             _ => self.unknown_column(name),
         }
         None
     }
 
-    pub fn unknown_column(&mut self, name: &ast::Name) {
+    /// The param or function that a word which is no column may have been meant for.
+    fn run_value(&self, name: &ast::Name) -> Option<String> {
+        let key = names::key(&name.text);
+        match key.as_str() {
+            "current_date" | "today" => Some("@run_date".into()),
+            "current_timestamp" | "sysdate" => Some("now()".into()),
+            "run_date" | "run_time" => Some(format!("@{key}")),
+            _ => self.catalog.params.contains_key(&key).then(|| format!("@{name}")),
+        }
+    }
+
+    fn unknown_column(&mut self, name: &ast::Name) {
         let message = match (&self.scope.inputs[..], &self.scope.arguments[..]) {
             ([], []) => format!("`{name}` names a column, and {} has none", self.scope.place.name),
             ([], _) => format!("the function has no parameter `{name}`"),
@@ -169,13 +182,7 @@ impl Checker<'_> {
         let shapes: Vec<_> = self.scope.inputs.iter().filter_map(|bound| bound.shape).collect();
         let columns = shapes.iter().flat_map(|shape| shape.columns).map(|column| names::written(&column.name));
         let arguments: Vec<_> = self.scope.arguments.iter().map(|(name, _)| name.to_string()).collect();
-        let key = names::key(&name.text);
-        let hint = match key.as_str() {
-            "current_date" | "today" => Some("@run_date".into()),
-            "current_timestamp" | "sysdate" => Some("now()".into()),
-            "run_date" | "run_time" => Some(format!("@{key}")),
-            _ => self.catalog.params.contains_key(&key).then(|| format!("@{name}")),
-        };
+        let hint = self.run_value(name);
         let span = self.span(name.span);
         let diagnostic = self.unknown(codes::UNKNOWN_COLUMN, name, message, columns.chain(arguments));
         if let Some(meant) = hint {
@@ -185,7 +192,7 @@ impl Checker<'_> {
         }
     }
 
-    pub fn ambiguous(&mut self, name: &ast::Name, candidates: &[Found]) {
+    fn ambiguous(&mut self, name: &ast::Name, candidates: &[Found]) {
         let (choices, span) = (self.scope.qualified(candidates, &name.to_string()), self.span(name.span));
         let diagnostic =
             self.report(codes::AMBIGUOUS_COLUMN, name.span, format!("several inputs have a column `{name}`"));

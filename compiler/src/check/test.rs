@@ -51,7 +51,7 @@ impl Checker<'_> {
         let key = names::key(&name.text);
         self.depend_on(&key);
         let Some(&(load, definition)) = self.catalog.loads.get(&key) else {
-            if !self.catalog.broken.contains(&key) {
+            if !self.catalog.may_be_broken(&key) {
                 let mut known: Vec<_> = self.catalog.loads.keys().collect();
                 known.sort_unstable();
                 self.unknown(codes::UNKNOWN_LOAD, name, format!("there is no load `{name}`"), known);

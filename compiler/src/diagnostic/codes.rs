@@ -5,16 +5,39 @@
 pub struct Explanation {
     pub code: &'static str,
     pub title: &'static str,
-    /// Markdown: the explanation, a bad example and a mended one.
-    pub body: &'static str,
+    /// Markdown.
+    pub text: &'static str,
+    /// A whole project as a diff: the `-` lines make the mistake, and the `+` lines mend it.
+    pub example: &'static str,
+}
+
+impl Explanation {
+    pub fn bad(&self) -> String {
+        self.example_without('+')
+    }
+
+    pub fn mended(&self) -> String {
+        self.example_without('-')
+    }
+
+    fn example_without(&self, mark: char) -> String {
+        self.example.lines().filter(|line| !line.starts_with(mark)).flat_map(|line| [&line[1..], "\n"]).collect()
+    }
+
+    /// The text and both examples, as Markdown that reads well in a terminal too.
+    pub fn body(&self) -> String {
+        let indented = |example: String| example.lines().flat_map(|line| ["\n    ", line]).collect::<String>();
+        format!("{}\n\nBad:\n{}\n\nMended:\n{}", self.text, indented(self.bad()), indented(self.mended()))
+    }
 }
 
 /// Every code, refusals included.
 pub fn all() -> impl Iterator<Item = Explanation> {
     include_str!("codes.md").split("\n## ").skip(1).filter_map(|section| {
         let (heading, body) = section.split_once('\n')?;
-        let (code, title) = heading.split_once(": ")?;
-        Some(Explanation { code, title: title.trim(), body: body.trim() })
+        let ((code, title), (text, example)) = heading.split_once(": ").zip(body.split_once("```diff"))?;
+        let example = example.trim_end().trim_end_matches('`').trim_matches(['\r', '\n']);
+        Some(Explanation { code, title: title.trim(), text: text.trim(), example })
     })
 }
 

@@ -15,5 +15,5 @@ pub fn run(args: Args) -> Result<()> {
     };
     let entry = codes::explain(code.trim());
     let entry = entry.ok_or_else(|| usage(format!("there is no code `{code}`; `etlc explain` lists them")))?;
-    print(&format!("{}: {}\n\n{}\n", entry.code, entry.title, entry.body.trim()))
+    print(&format!("{}: {}\n\n{}\n", entry.code, entry.title, entry.body()))
 }
