@@ -1,9 +1,19 @@
 //! Checks .etl projects and compiles them to SQL scripts.
 //!
-//! A pure library: it reads no files, clock or environment. Data flows one way: text, syntax tree, [`ir`], plan,
-//! SQL tree, text.
+//! A pure library: it reads no files, clock or environment. Data flows one way: text, syntax tree, [`ir`], [`plan`],
+//! [`sql`] tree, text.
 
+pub mod backend;
 pub mod check;
+pub mod describe;
 pub mod diagnostic;
+pub mod dialect;
 pub mod ir;
+mod lower;
+pub mod plan;
+mod script;
 pub mod source;
+pub mod sql;
+pub mod storage;
+mod strategy;
+mod write;

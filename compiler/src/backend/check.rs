@@ -1,0 +1,95 @@
+//! What one dialect cannot do with a program.
+
+use super::Backend;
+use crate::diagnostic::{Diagnostic, codes};
+use crate::dialect::NameLimit;
+use crate::ir::{Expr, ExprKind, Name, Query, RawSql};
+use crate::source::Span;
+
+impl Backend<'_> {
+    pub fn check(&self) -> Vec<Diagnostic> {
+        let mut found = Vec::new();
+        for table in &self.program.tables {
+            let parts = table.name.qualifiers.iter().chain([&table.name.table]);
+            let names = parts
+                .map(|name| (name, table.span))
+                .chain(table.columns.iter().map(|column| (&column.name, column.span)));
+            names.for_each(|(name, span)| self.check_name(name, span, &mut found));
+            table
+                .columns
+                .iter()
+                .filter_map(|column| column.default.as_deref())
+                .for_each(|default| self.check_expr(default, table.span, &mut found));
+            if let Some(first) = table.sql.first().filter(|_| RawSql::pick(&table.sql, self.dialect.name()).is_none()) {
+                let message = format!("`{}` has no query for {}", table.name, self.dialect.name());
+                let mut problem = Diagnostic::new(codes::NO_SPELLING, first.span, message);
+                problem.help(format!("add `sql {} \"\"\"…\"\"\"`, or one that names no dialect", self.dialect.name()));
+                found.push(problem);
+            }
+        }
+        for view in &self.program.views {
+            self.check_name(&view.name, view.span, &mut found);
+            view.columns.iter().for_each(|column| self.check_name(&column.name, column.span, &mut found));
+            for branch in &view.branches {
+                self.check_query(&branch.query, view.span, &mut found);
+                branch.values.iter().for_each(|value| self.check_expr(value, view.span, &mut found));
+            }
+        }
+        for load in &self.program.loads {
+            load.query.iter().for_each(|query| self.check_query(query, load.span, &mut found));
+            for output in &load.outputs {
+                let values = output
+                    .mappings
+                    .iter()
+                    .map(|mapping| &mapping.value)
+                    .chain(output.checks.iter().map(|check| &check.condition));
+                let options = [&output.when, &output.deleted, &output.effective, &output.scope]
+                    .into_iter()
+                    .flatten()
+                    .chain(&output.latest);
+                values.chain(options).for_each(|expr| self.check_expr(expr, output.span, &mut found));
+            }
+        }
+        found.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
+        found.dedup();
+        found
+    }
+
+    fn check_name(&self, name: &Name, span: Span, found: &mut Vec<Diagnostic>) {
+        let (length, limit, unit) = match self.setting.engine.longest_name {
+            NameLimit::None => return,
+            NameLimit::Bytes(limit) => (name.text.len(), limit, "bytes"),
+            NameLimit::Characters(limit) => (name.text.chars().count(), limit, "characters"),
+        };
+        if length > limit {
+            let message = format!("`{name}` has {length} {unit}, and {} allows {limit}", self.dialect.name());
+            let mut problem = Diagnostic::new(codes::NAME_TOO_LONG, span, message);
+            problem.help("shorten it: cut short, it could become the same as another name");
+            found.push(problem);
+        }
+    }
+
+    fn check_query(&self, query: &Query, span: Span, found: &mut Vec<Diagnostic>) {
+        query.inputs.iter().for_each(|input| self.check_name(&input.alias, input.span, found));
+        query.expressions().for_each(|expr| self.check_expr(expr, span, found));
+    }
+
+    fn check_expr(&self, expr: &Expr, span: Span, found: &mut Vec<Diagnostic>) {
+        expr.walk(&mut |part| match &part.kind {
+            ExprKind::Exists(query) => self.check_query(query, span, found),
+            ExprKind::Call(call) if self.program[call.function].template(self.dialect.name()).is_none() => {
+                let (function, dialect) = (&self.program[call.function], self.dialect.name());
+                let mut problem = Diagnostic::new(
+                    codes::NO_SPELLING,
+                    span,
+                    format!("`{}` has no spelling for {dialect}", function.name),
+                );
+                problem
+                    .related(function.span, "it is declared here")
+                    .help(format!("add `{dialect}: '…'` or `default: '…'` to its declaration"));
+                found.push(problem);
+            }
+            _ => {}
+        });
+    }
+}

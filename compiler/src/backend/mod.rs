@@ -1,0 +1,94 @@
+//! From a checked program to the scripts of one dialect.
+
+mod check;
+mod header;
+mod rows;
+mod schema;
+
+use std::sync::Arc;
+
+use crate::dialect::Dialect;
+use crate::ir::{LoadId, Name, Program, TableId, TableName};
+use crate::plan::Plan;
+pub use crate::script::{RunDate, Script, Statement, StatementKind};
+use crate::sql::Printer;
+use crate::strategy::{self, Setting};
+use crate::{storage, write};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub run_date: RunDate,
+    /// Leave out the client's commands, for a caller that stops on an error itself.
+    pub plain: bool,
+    pub runs_table: TableName,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let runs_table = TableName { qualifiers: Vec::new(), table: Name::bare("etl_runs") };
+        Self { run_date: RunDate::Client, plain: false, runs_table }
+    }
+}
+
+/// Call [`Backend::check`] first: the other methods expect a program that the dialect can run.
+pub struct Backend<'a> {
+    setting: Setting<'a>,
+    pub program: &'a Program,
+    pub dialect: &'static dyn Dialect,
+    pub options: Options,
+}
+
+impl<'a> Backend<'a> {
+    pub fn new(program: &'a Program, dialect: &'static dyn Dialect, options: &Options) -> Self {
+        let engine = dialect.engine();
+        let mut run_log = options.runs_table.clone();
+        if run_log.qualifiers.is_empty() {
+            run_log.qualifiers.extend(engine.default_schema.map(Name::bare));
+        }
+        let setting = Setting { program, engine, run_log: Arc::new(storage::run_log(&run_log)) };
+        Self { setting, program, dialect, options: options.clone() }
+    }
+
+    pub fn load(&self, id: LoadId) -> Script {
+        let load = &self.program[id];
+        self.script(self.load_header(load), strategy::load(&self.setting, load))
+    }
+
+    /// `None` if the load has no rewind.
+    pub fn rewind(&self, id: LoadId) -> Option<Script> {
+        let load = &self.program[id];
+        Some(self.script(self.rewind_header(load), strategy::rewind(&self.setting, load)?))
+    }
+
+    pub fn verify(&self, id: TableId) -> Script {
+        let table = &self.program[id];
+        self.script(self.verify_header(table), strategy::verify(table))
+    }
+
+    /// A dry run. It shows `counts` (target, inserted, updated, deleted) and `sample` (target, verb, row).
+    pub fn preview(&self, id: LoadId) -> Script {
+        self.script(Vec::new(), strategy::preview(&self.setting, &self.program[id]))
+    }
+
+    /// What a load does, step by step, before any engine's mechanism is chosen.
+    pub fn plan(&self, id: LoadId) -> Plan {
+        strategy::load(&self.setting, &self.program[id])
+    }
+
+    fn script(&self, header: Vec<String>, plan: Plan) -> Script {
+        self.print(header, write::statements(plan, self.setting.engine))
+    }
+
+    pub fn print(&self, header: Vec<String>, statements: write::Statements) -> Script {
+        let mut printer = Printer::new(self.dialect, &self.options.run_date, self.options.plain);
+        let mut steps = 0;
+        for (comment, statement) in statements {
+            if let Some(comment) = comment {
+                steps += 1;
+                printer.comment(format!("{steps}. {comment}"));
+            }
+            printer.statement(&statement);
+        }
+        Script { header, statements: printer.finish() }
+    }
+}

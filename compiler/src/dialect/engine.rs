@@ -1,0 +1,73 @@
+/// What an engine is like. Plans may depend on this, but never on its name.
+#[derive(Debug)]
+pub struct Engine {
+    pub name: &'static str,
+    /// The stock client's command line, with `{script}` for the file and `{date}` for `date_option`.
+    pub command: &'static str,
+    /// How the client is given the run date 2024-03-01.
+    pub date_option: &'static str,
+    /// How a script reads it, as text.
+    pub run_parameter: &'static str,
+
+    pub quotes: (char, char),
+    pub folding: Folding,
+    pub longest_name: NameLimit,
+    pub has_schemas: bool,
+    /// Where the run log goes if its name has no schema, on an engine that would search for it.
+    pub default_schema: Option<&'static str>,
+    /// False and true.
+    pub booleans: [&'static str; 2],
+    /// What a `select` without a table must read.
+    pub dummy_table: Option<&'static str>,
+
+    pub row_id: Option<RowId>,
+    /// All statements of a script see the same source rows, and an unindexed view of them joins quickly.
+    pub rereads_sources: bool,
+    /// It has a full join that takes linear time.
+    pub has_full_join: bool,
+    /// It stores whatever it is given, whichever type the column has, and keeps decimals in doubles.
+    pub is_loosely_typed: bool,
+}
+
+/// What becomes of a bare name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Folding {
+    Lower,
+    Upper,
+    Keep,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum NameLimit {
+    None,
+    Bytes(usize),
+    Characters(usize),
+}
+
+/// A hidden column that says where a row is kept.
+#[derive(Clone, Copy, Debug)]
+pub struct RowId {
+    pub name: &'static str,
+    /// False if a table's partitions each count their own.
+    pub is_unique: bool,
+}
+
+impl Engine {
+    pub const STANDARD: Self = Self {
+        name: "",
+        command: "",
+        date_option: "",
+        run_parameter: "",
+        quotes: ('"', '"'),
+        folding: Folding::Keep,
+        longest_name: NameLimit::None,
+        has_schemas: true,
+        default_schema: None,
+        booleans: ["false", "true"],
+        dummy_table: None,
+        row_id: None,
+        rereads_sources: false,
+        has_full_join: true,
+        is_loosely_typed: false,
+    };
+}

@@ -1,0 +1,120 @@
+//! One file an engine: what it can do, and how it spells things. A dialect never names a strategy.
+
+mod duckdb;
+mod engine;
+mod postgres;
+mod sqlite;
+mod standard;
+
+use std::borrow::Cow;
+
+pub use self::engine::*;
+pub use self::standard::pattern;
+use crate::ir::{TableName, Type};
+use crate::sql::*;
+
+pub static ALL: &[&dyn Dialect] = &[&sqlite::Sqlite, &postgres::Postgres, &duckdb::Duckdb];
+
+pub fn find(name: &str) -> Option<&'static dyn Dialect> {
+    ALL.iter().copied().find(|dialect| dialect.name().eq_ignore_ascii_case(name))
+}
+
+pub type Spelling = Cow<'static, str>;
+
+/// Each method with a body gives the commonest spelling.
+pub trait Dialect: Sync {
+    fn engine(&self) -> &'static Engine;
+
+    fn name(&self) -> &'static str {
+        self.engine().name
+    }
+
+    fn type_name(&self, ty: Type) -> Spelling;
+
+    /// A template with `{0}`, `{1}` and `{over}` in it.
+    fn spell(&self, op: Op) -> Spelling;
+
+    /// What stands between a name's quotes.
+    fn escape_name(&self, name: &str, out: &mut String) {
+        standard::push_doubling(name, self.engine().quotes.1, out);
+    }
+
+    fn string(&self, text: &str, out: &mut String) {
+        standard::push_string(text, out);
+    }
+
+    fn date(&self, p: &mut Printer, iso: &str) {
+        p.word("date ").string(iso);
+    }
+
+    fn timestamp(&self, p: &mut Printer, iso: &str) {
+        p.word("timestamp ").string(iso);
+    }
+
+    /// NULL if any part is.
+    fn concat(&self, p: &mut Printer, parts: &[Expr], least: Precedence) {
+        p.concat_with("||", parts, least);
+    }
+
+    fn order(&self, p: &mut Printer, order: &Order) {
+        p.value(&order.value).word(if order.descending { " desc" } else { "" });
+        p.word(order.nulls_first.map_or("", |first| if first { " nulls first" } else { " nulls last" }));
+    }
+
+    fn limit(&self, rows: u64) -> String {
+        format!("limit {rows}")
+    }
+
+    /// Makes the client stop on an error, fixes the settings that bear on results, and takes the locks.
+    fn begin(&self, p: &mut Printer, session: &Session);
+
+    fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]);
+
+    fn stage_name(&self, p: &mut Printer, name: &Ident) {
+        p.ident(name);
+    }
+
+    fn stage(&self, p: &mut Printer, stage: &Stage);
+
+    fn facts(&self, p: &mut Printer, name: &Ident, query: &Query) {
+        self.stage(p, &Stage { name: name.clone(), query: query.clone(), is_view: false, lookup: Vec::new() });
+    }
+
+    /// Binds as tightly as a column does.
+    fn fact(&self, p: &mut Printer, fact: &Fact) {
+        p.word("(select ").ident(&fact.name).word(" from ").stage(&fact.group).word(")");
+    }
+
+    fn refuse(&self, p: &mut Printer, guards: &[Guard]);
+
+    fn insert(&self, p: &mut Printer, table: &TableName, columns: &[Ident], rows: &Query) {
+        p.word("insert into ").table(table).word(" (").idents(columns).word(")").line().query(rows).end();
+    }
+
+    fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
+        p.word("update ").changed_table(change).line().assignments(assignments).changed_rows("from ", change).end();
+    }
+
+    fn delete(&self, p: &mut Printer, change: &Change) {
+        p.word("delete from ").changed_table(change).changed_rows("using ", change).end();
+    }
+
+    fn create_schema(&self, p: &mut Printer, name: &[Ident]) {
+        p.word("create schema if not exists ");
+        for (index, part) in name.iter().enumerate() {
+            p.word(if index > 0 { "." } else { "" }).ident(part);
+        }
+        p.end();
+    }
+
+    /// The table, its indexes and its comments, each unless it exists.
+    fn create_table(&self, p: &mut Printer, table: &TableDefinition);
+
+    fn column(&self, p: &mut Printer, column: &ColumnDefinition) {
+        p.ident(&column.name).word(" ").column_type(column);
+        if let Some(default) = &column.default {
+            p.word(" default ").operand(default, Precedence::Atom);
+        }
+        p.word(if column.not_null { " not null" } else { "" });
+    }
+}

@@ -1,0 +1,128 @@
+use super::{Dialect, Engine, Folding, NameLimit, RowId, Spelling, pattern, standard};
+use crate::ir::Type;
+use crate::sql::*;
+
+pub struct Postgres;
+
+pub const ENGINE: Engine = Engine {
+    name: "postgres",
+    command: "psql -X {date}-f {script}",
+    date_option: "-v run_date=2024-03-01",
+    run_parameter: "cast(:'run_date' as text)",
+    folding: Folding::Lower,
+    longest_name: NameLimit::Bytes(63),
+    default_schema: Some("public"),
+    row_id: Some(RowId { name: "ctid", is_unique: false }),
+    rereads_sources: true,
+    ..Engine::STANDARD
+};
+
+impl Dialect for Postgres {
+    fn engine(&self) -> &'static Engine {
+        &ENGINE
+    }
+
+    fn type_name(&self, ty: Type) -> Spelling {
+        match ty {
+            Type::Double => "double precision".into(),
+            Type::Binary => "bytea".into(),
+            _ => standard::type_name(ty),
+        }
+    }
+
+    fn spell(&self, op: Op) -> Spelling {
+        Spelling::from(match op {
+            Op::Like => "{0} like {1} escape ''",
+            Op::OrderedText => "{0} collate \"C\"",
+            Op::FixedText => "cast({0} as bpchar)",
+            Op::Remainder(Type::Double) => "cast(mod(cast({0} as numeric), cast({1} as numeric)) as double precision)",
+            Op::Resembles(ty) => return format!("{{0}} ~ '{}'", pattern(ty)).into(),
+            // Unlike numerics, doubles round half to even.
+            Op::Convert { from: Type::Double, to } if to.is_integer() => {
+                return standard::cast(self, "cast({0} as numeric)", to);
+            }
+            Op::Convert { from: from @ Type::Decimal { .. }, to: Type::Text } => {
+                return standard::cast(self, &standard::cast(self, "{0}", from), Type::Text);
+            }
+            Op::Convert { from: Type::Binary, to: Type::Text } => "encode({0}, 'hex')",
+            Op::Convert { to: Type::Binary, .. } => "decode({0}, 'hex')",
+            // `to_date` would take '2024031' for a date.
+            Op::ParseCompactDate => {
+                "cast(overlay(overlay({0} placing '-' from 7 for 0) placing '-' from 5 for 0) || case when length({0}) = 8 then '' else ' is no yyyymmdd' end as date)"
+            }
+            _ => return standard::spell(self, op),
+        })
+    }
+
+    fn string(&self, text: &str, out: &mut String) {
+        // An escape string means the same whatever `standard_conforming_strings` is.
+        if text.contains('\\') {
+            out.push('E');
+            standard::push_string(&text.replace('\\', "\\\\"), out);
+        } else {
+            standard::push_string(text, out);
+        }
+    }
+
+    fn begin(&self, p: &mut Printer, session: &Session) {
+        p.client_commands(&["\\set ON_ERROR_STOP on", "\\set ON_ERROR_ROLLBACK off", "\\set AUTOCOMMIT on"]);
+        p.commands(&[
+            "set client_encoding = 'UTF8'",
+            "begin isolation level repeatable read",
+            "set local client_min_messages = warning",
+            "set local datestyle = 'ISO, YMD'",
+            "set local timezone = 'UTC'",
+            "set local extra_float_digits = 0",
+        ]);
+        if !session.locks.is_empty() {
+            p.commands(&["set local jit = off"]);
+            // The snapshot is taken by the first query, so it sees whatever the lock's last holder wrote.
+            p.word("lock table ").list(&session.locks, |p, table| _ = p.table(table));
+            p.word(" in share row exclusive mode").end();
+        }
+    }
+
+    fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]) {
+        let mut views = temporary.iter().filter(|(_, kind)| commit && *kind == Temporary::View).peekable();
+        if views.peek().is_some() {
+            p.word("drop view ").idents(views.map(|(name, _)| name)).end();
+        }
+        p.commands(&[if commit { "commit" } else { "rollback" }]);
+    }
+
+    fn stage(&self, p: &mut Printer, stage: &Stage) {
+        let (kind, lifetime) = if stage.is_view { ("view ", " as") } else { ("table ", " on commit drop as") };
+        p.word("create temp ").word(kind).ident(&stage.name).word(lifetime).line().query(&stage.query).end();
+        if !stage.is_view && !stage.lookup.is_empty() {
+            p.word("analyze ").ident(&stage.name).word(" (").idents(&stage.lookup).word(")").end();
+        }
+    }
+
+    fn refuse(&self, p: &mut Printer, guards: &[Guard]) {
+        let body = p.capture(|p| {
+            p.indented(|p| {
+                for guard in guards {
+                    p.line().word("if ").operand(&guard.condition, Precedence::Comparison).word(" then");
+                    p.indented(|p| _ = p.line().word("raise exception '%', ").value(&guard.message).word(";"));
+                    p.line().word("end if;");
+                }
+            });
+        });
+        let mut tag = "$$".to_owned();
+        while body.contains(&tag) {
+            tag.insert(1, 'x');
+        }
+        p.word("do ").word(&tag).word(" begin").word(&body).line().word("end ").word(&tag).end();
+    }
+
+    fn create_table(&self, p: &mut Printer, table: &TableDefinition) {
+        p.word("create table if not exists ").table_definition(table);
+        if table.is_updated && table.suffix.is_none() {
+            // Room on each page lets an update leave the indexes alone.
+            p.word(" with (fillfactor = 90)");
+        }
+        p.table_suffix(table).end();
+        p.create_indexes(table);
+        p.comment_on(table);
+    }
+}

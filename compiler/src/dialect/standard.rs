@@ -1,0 +1,102 @@
+//! The spellings that most engines share.
+
+use super::{Dialect, Spelling};
+use crate::ir::Type;
+use crate::sql::{Expr, Guard, Op};
+
+/// A regular expression for text that converts to this type on every engine. It has no backslash and no quote.
+pub fn pattern(ty: Type) -> String {
+    const DATE: &str = "[0-9]{4}-[0-9]{2}-[0-9]{2}";
+    const TIME: &str = "[ T]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?";
+    match ty {
+        Type::Date => format!("^{DATE}$"),
+        Type::Timestamp => format!("^{DATE}({TIME})?$"),
+        Type::TimestampTz => format!("^{DATE}({TIME}(Z|[+-][0-9]{{2}}(:[0-9]{{2}})?)?)?$"),
+        Type::Uuid => "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$".to_owned(),
+        Type::Binary => "^([0-9a-fA-F]{2})*$".to_owned(),
+        _ if ty.is_integer() => "^[+-]?[0-9]+$".to_owned(),
+        _ => "^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?$".to_owned(),
+    }
+}
+
+pub fn type_name(ty: Type) -> Spelling {
+    match ty {
+        Type::Bool => "boolean".into(),
+        Type::Int => "integer".into(),
+        Type::Null => "text".into(),
+        _ => ty.to_string().into(),
+    }
+}
+
+pub fn cast(dialect: &dyn Dialect, value: &str, to: Type) -> Spelling {
+    format!("cast({value} as {})", dialect.type_name(to)).into()
+}
+
+pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
+    Spelling::from(match op {
+        Op::CountRows => "count(*){over}",
+        Op::Count => "count({0}){over}",
+        Op::Sum => "sum({0}){over}",
+        Op::Min => "min({0}){over}",
+        Op::Max => "max({0}){over}",
+        Op::RowNumber => "row_number(){over}",
+        Op::Rank => "rank(){over}",
+        Op::Lag => "lag({0}){over}",
+        Op::Lead => "lead({0}){over}",
+        Op::FirstValue => "first_value({0}){over}",
+        Op::Differs(_) => "{0} is distinct from {1}",
+        Op::Same(_) => "{0} is not distinct from {1}",
+        Op::Like => "{0} like {1}",
+        Op::Probe | Op::ExactText | Op::OrderedText | Op::FixedText | Op::ExactDecimal(_) => "{0}",
+        Op::Length => "length({0})",
+        Op::Trim => "trim({0})",
+        Op::TrimEnd => "rtrim({0})",
+        Op::Lower => "lower({0})",
+        Op::Substring(start, length) => return format!("substr({{0}}, {start}, {length})").into(),
+        Op::Character(character) => return format!("chr({})", u32::from(character)).into(),
+        Op::NullIfZero => "nullif({0}, 0)",
+        Op::Remainder(_) => "mod({0}, {1})",
+        Op::LosesDigits => "1 = 0",
+        Op::Typed(to) | Op::Convert { to, .. } => return cast(dialect, "{0}", to),
+        Op::Resembles(ty) => return format!("regexp_like({{0}}, '{}')", pattern(ty)).into(),
+        // Any strict engine quotes the text that it cannot convert.
+        Op::Fail(ty) => return cast(dialect, &cast(dialect, &cast(dialect, "{0}", Type::Int), Type::Text), ty),
+        Op::ParseCompactDate => "to_date({0}, 'YYYYMMDD')",
+        Op::FormatCompactDate => "to_char({0}, 'YYYYMMDD')",
+        Op::AddDays => "{0} + cast({1} as integer)",
+        Op::DaysBetween => "{0} - {1}",
+        Op::ShiftDays(days) => return format!("{{0}} {} {}", sign(days), days.abs()).into(),
+        Op::ShiftMonths(months) => {
+            return format!("cast({{0}} {} interval '{}' month as date)", sign(months), months.abs()).into();
+        }
+        Op::ShiftSeconds(seconds) => {
+            return format!("{{0}} {} interval '{}' second", sign(seconds), seconds.abs()).into();
+        }
+        Op::MonthStart => "cast(date_trunc('month', {0}) as date)",
+        Op::MonthNumber => "cast(extract(year from {0}) * 12 + extract(month from {0}) - 1 as integer)",
+        Op::EndOfDay => "{0} + time '23:59:59.999999'",
+        Op::Now => "current_timestamp at time zone 'UTC'",
+    })
+}
+
+pub fn sign(number: i64) -> char {
+    if number < 0 { '-' } else { '+' }
+}
+
+/// The message of the first guard that refuses, or NULL.
+pub fn first_refusal(guards: &[Guard]) -> Expr {
+    Expr::Case(guards.iter().map(|guard| (guard.condition.clone(), guard.message.clone())).collect(), None)
+}
+
+pub fn push_string(text: &str, out: &mut String) {
+    out.push('\'');
+    push_doubling(text, '\'', out);
+    out.push('\'');
+}
+
+pub fn push_doubling(text: &str, quote: char, out: &mut String) {
+    for piece in text.split_inclusive(quote) {
+        out.push_str(piece);
+        out.extend(piece.ends_with(quote).then_some(quote));
+    }
+}

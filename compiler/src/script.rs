@@ -1,0 +1,68 @@
+//! A compiled script: statements for a driver, or the text of a file.
+
+use std::fmt;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum RunDate {
+    /// The stock client is given it on each run.
+    #[default]
+    Client,
+    Fixed(String),
+    /// A scheduler's own text, which it replaces with the date.
+    Placeholder(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Script {
+    /// The lines of the opening comment.
+    pub header: Vec<String>,
+    pub statements: Vec<Statement>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    pub comment: Option<String>,
+    pub kind: StatementKind,
+    /// Without a closing semicolon.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StatementKind {
+    /// A command for the stock client, which a driver would not understand.
+    Client,
+    Sql,
+    /// A query whose rows are for the caller, under this label.
+    Result(String),
+}
+
+impl fmt::Display for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.header.iter().try_for_each(|line| comment(f, line))?;
+        let mut after_block = true;
+        for statement in &self.statements {
+            let is_block = statement.text.contains('\n');
+            if statement.comment.is_some()
+                || is_block && after_block
+                || after_block && statement.kind == StatementKind::Client
+            {
+                f.write_str("\n")?;
+            }
+            after_block = is_block;
+            statement.comment.iter().try_for_each(|text| comment(f, text))?;
+            f.write_str(&statement.text)?;
+            f.write_str(if statement.kind == StatementKind::Client { "\n" } else { ";\n" })?;
+        }
+        Ok(())
+    }
+}
+
+/// Whatever an engine or a client may take for the end of a line starts a new comment line.
+fn comment(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
+    for line in text.split(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')) {
+        // To some engines, a backslash carries the comment into the next line.
+        let line = line.trim_end_matches(|c: char| c == '\\' || c.is_whitespace());
+        if line.is_empty() { f.write_str("--\n") } else { writeln!(f, "-- {line}") }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,91 @@
+use crate::ir::Type;
+
+/// An operation that has one meaning, and that each dialect spells in its own way. `{0}` and `{1}` are its operands.
+/// NULL in gives NULL out, unless the comment says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    /// `count(*)`.
+    CountRows,
+    Count,
+    Sum,
+    Min,
+    Max,
+    RowNumber,
+    Rank,
+    Lag,
+    Lead,
+    FirstValue,
+
+    /// Never NULL. NULL is like NULL, and NaN like NaN.
+    Differs(Type),
+    /// The opposite of `Differs`.
+    Same(Type),
+    /// Case counts, and no character escapes another.
+    Like,
+
+    /// A value that is about to be looked up in a stage.
+    Probe,
+
+    /// Text from a column whose collation may ignore case or trailing spaces, made exact.
+    ExactText,
+    /// Text that sorts by code point.
+    OrderedText,
+    /// In characters, trailing spaces included.
+    Length,
+    /// Removes spaces.
+    Trim,
+    TrimEnd,
+    Lower,
+    /// From a position that counts from 1, for a length.
+    Substring(u32, u32),
+    Character(char),
+    /// Text without trailing spaces, in the type that compares with a `char(n)` column through its index.
+    FixedText,
+
+    NullIfZero,
+    /// Has the sign of `{0}`; `{1}` is not zero. The type is the result's.
+    Remainder(Type),
+    /// A computed decimal of this scale, cleared of any binary noise.
+    ExactDecimal(u8),
+    /// Whether an engine that keeps decimals in doubles has had to change this one.
+    LosesDigits,
+
+    /// Gives a NULL, or a value that fits, this type.
+    Typed(Type),
+    /// Numbers round half away from zero, and fail if they do not fit. Text is in the form that `Resembles` accepts;
+    /// a day that does not exist fails. Decimals become text with their scale, doubles with 15 digits, timestamps
+    /// without trailing zeros, and binary as lower-case hex. Flags and lengths of text are not its concern.
+    Convert {
+        from: Type,
+        to: Type,
+    },
+    /// Whether text is written as a value of this type: see [`crate::dialect::pattern`].
+    Resembles(Type),
+    /// Raises an error with the message `{0}`, where a value of this type is expected.
+    Fail(Type),
+
+    /// From `yyyymmdd`; anything else fails.
+    ParseCompactDate,
+    FormatCompactDate,
+    AddDays,
+    /// `{0}` less `{1}`.
+    DaysBetween,
+    ShiftDays(i64),
+    /// Of the first day of a month.
+    ShiftMonths(i64),
+    ShiftSeconds(i64),
+    MonthStart,
+    /// `year * 12 + month - 1`.
+    MonthNumber,
+    /// The last microsecond of a date.
+    EndOfDay,
+    /// A timestamp in UTC.
+    Now,
+}
+
+impl Op {
+    /// Its spelling is a condition that binds as tightly as a comparison.
+    pub fn is_condition(self) -> bool {
+        matches!(self, Self::Differs(_) | Self::Same(_) | Self::Like | Self::Resembles(_) | Self::LosesDigits)
+    }
+}

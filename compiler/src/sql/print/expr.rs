@@ -1,0 +1,237 @@
+use super::Printer;
+use crate::ir::Value;
+use crate::script::RunDate;
+use crate::sql::{self, Expr, Op, Operator, Order, Window};
+
+/// How tightly an expression binds, loosest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Precedence {
+    Loosest,
+    Or,
+    And,
+    Not,
+    Comparison,
+    Concat,
+    Sum,
+    Product,
+    Sign,
+    Atom,
+}
+
+impl Operator {
+    fn spelling(self) -> (&'static str, Precedence) {
+        match self {
+            Self::Equal => (" = ", Precedence::Comparison),
+            Self::NotEqual => (" <> ", Precedence::Comparison),
+            Self::Less => (" < ", Precedence::Comparison),
+            Self::LessOrEqual => (" <= ", Precedence::Comparison),
+            Self::Greater => (" > ", Precedence::Comparison),
+            Self::GreaterOrEqual => (" >= ", Precedence::Comparison),
+            Self::Add => (" + ", Precedence::Sum),
+            Self::Subtract => (" - ", Precedence::Sum),
+            Self::Multiply => (" * ", Precedence::Product),
+            Self::Divide => (" / ", Precedence::Product),
+        }
+    }
+}
+
+impl Printer<'_> {
+    /// An expression in a place that takes a value.
+    pub fn value(&mut self, expr: &Expr) -> &mut Self {
+        self.operand(expr, Precedence::Loosest)
+    }
+
+    /// An expression in a place that takes a condition.
+    pub fn condition(&mut self, expr: &Expr) -> &mut Self {
+        self.term(expr, Precedence::Loosest)
+    }
+
+    /// The condition of a clause, with each `and` or `or` on a line of its own.
+    pub fn clause(&mut self, keyword: &str, expr: &Expr) -> &mut Self {
+        self.word(keyword).indented(|p| match expr {
+            Expr::All(terms) if !terms.is_empty() => p.junction(terms, "and ", true),
+            Expr::Any(terms) if !terms.is_empty() => p.junction(terms, "or ", true),
+            _ => _ = p.condition(expr),
+        })
+    }
+
+    pub fn values<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> &mut Self {
+        self.list(exprs, |p, expr| _ = p.value(expr))
+    }
+
+    /// A value, in parentheses if it binds less tightly than `least`.
+    pub fn operand(&mut self, expr: &Expr, least: Precedence) -> &mut Self {
+        self.expr(expr, least);
+        self
+    }
+
+    fn term(&mut self, expr: &Expr, least: Precedence) -> &mut Self {
+        self.expr(expr, least);
+        self
+    }
+
+    /// Calls `print` for something that binds as tightly as `own`, in a place that needs at least `least`.
+    pub fn bracket(&mut self, own: Precedence, least: Precedence, print: impl FnOnce(&mut Self)) {
+        self.word(if own < least { "(" } else { "" });
+        print(self);
+        self.word(if own < least { ")" } else { "" });
+    }
+
+    fn expr(&mut self, expr: &Expr, least: Precedence) {
+        use Precedence::*;
+        match expr {
+            Expr::Column(alias, column) => _ = self.ident(alias).word(".").ident(column),
+            Expr::Literal(value) => self.literal(value, least),
+            Expr::Fact(fact) => self.dialect.fact(self, fact),
+            Expr::RunParameter => match self.run_date {
+                RunDate::Client => _ = self.word(self.dialect.engine().run_parameter),
+                RunDate::Fixed(date) => self.expr(&sql::text(date), least),
+                // The scheduler replaces this text, so it must stay as the user wrote it.
+                RunDate::Placeholder(text) => _ = self.word("'").word(text).word("'"),
+            },
+            Expr::RowId(alias) => {
+                let row_id = self.dialect.engine().row_id.expect("plans ask for row ids only where there are some");
+                self.ident(alias).word(".").word(row_id.name);
+            }
+            Expr::Not(inner) => match &**inner {
+                Expr::IsNull(value) => {
+                    self.bracket(Comparison, least, |p| _ = p.operand(value, Concat).word(" is not null"))
+                }
+                Expr::In(value, list) => self.membership(value, " not in (", list, least),
+                _ => self.bracket(Not, least, |p| _ = p.word("not ").term(inner, Atom)),
+            },
+            Expr::Negate(inner) => self.bracket(Sign, least, |p| _ = p.word("-").operand(inner, Atom)),
+            Expr::IsNull(value) => self.bracket(Comparison, least, |p| _ = p.operand(value, Concat).word(" is null")),
+            Expr::Binary(operator, operands) => {
+                let (symbol, own) = operator.spelling();
+                let (left, right) = match own {
+                    Comparison => (Concat, Concat),
+                    Sum => (Sum, Product),
+                    _ => (Product, Sign),
+                };
+                self.bracket(own, least, |p| {
+                    _ = p.operand(&operands[0], left).word(symbol).operand(&operands[1], right)
+                });
+            }
+            Expr::All(terms) if terms.is_empty() => self.bracket(Comparison, least, |p| _ = p.word("1 = 1")),
+            Expr::Any(terms) if terms.is_empty() => self.bracket(Comparison, least, |p| _ = p.word("1 = 0")),
+            Expr::All(terms) => self.nested_junction(terms, "and ", And, least),
+            Expr::Any(terms) => self.nested_junction(terms, "or ", Or, least),
+            Expr::Concat(parts) => self.dialect.concat(self, parts, least),
+            Expr::Coalesce(values) => _ = self.word("coalesce(").values(values).word(")"),
+            Expr::In(value, list) => self.membership(value, " in (", list, least),
+            Expr::InQuery(value, query) => {
+                self.bracket(Comparison, least, |p| _ = p.operand(value, Concat).word(" in ").subquery(query));
+            }
+            Expr::Case(branches, otherwise) => self.case(branches, otherwise.as_deref()),
+            Expr::Call(call) => self.call(call, least),
+            Expr::Exists(query) => _ = self.word("exists ").subquery(query),
+            Expr::Scalar(query) => _ = self.subquery(query),
+        }
+    }
+
+    fn membership(&mut self, value: &Expr, keyword: &str, list: &[Expr], least: Precedence) {
+        self.bracket(Precedence::Comparison, least, |p| {
+            p.operand(value, Precedence::Concat).word(keyword).values(list).word(")");
+        });
+    }
+
+    fn nested_junction(&mut self, terms: &[Expr], keyword: &str, own: Precedence, least: Precedence) {
+        let is_long = terms.len() > 2 || terms.iter().any(|term| matches!(term, Expr::All(_) | Expr::Any(_)));
+        if is_long && own < least {
+            self.block(|p| p.junction(terms, keyword, true));
+        } else {
+            self.bracket(own, least, |p| _ = p.indented(|p| p.junction(terms, keyword, is_long)));
+        }
+    }
+
+    fn junction(&mut self, terms: &[Expr], keyword: &str, a_line_each: bool) {
+        // SQLite limits an expression's depth, so a very long chain is halved.
+        if terms.len() > 128 {
+            let (first, second) = terms.split_at(terms.len() / 2);
+            self.block(|p| p.junction(first, keyword, true)).word(" ").word(keyword);
+            self.block(|p| p.junction(second, keyword, true));
+            return;
+        }
+        for (index, term) in terms.iter().enumerate() {
+            if index > 0 {
+                if a_line_each { self.line() } else { self.word(" ") }.word(keyword);
+            }
+            self.term(term, Precedence::Not);
+        }
+    }
+
+    /// Joins text with an operator such as `||`.
+    pub fn concat_with(&mut self, operator: &str, parts: &[Expr], least: Precedence) {
+        self.bracket(Precedence::Concat, least, |p| {
+            for (index, part) in parts.iter().enumerate() {
+                if index > 0 {
+                    if p.is_line_full() { p.indented(|p| _ = p.line()) } else { p.word(" ") }.word(operator).word(" ");
+                }
+                p.operand(part, Precedence::Atom);
+            }
+        });
+    }
+
+    fn case(&mut self, branches: &[(Expr, Expr)], otherwise: Option<&Expr>) {
+        let gap = |p: &mut Self| _ = if branches.len() > 1 { p.line() } else { p.word(" ") };
+        self.word("case").indented(|p| {
+            for (condition, value) in branches {
+                gap(p);
+                p.word("when ").condition(condition).word(" then ").value(value);
+            }
+            if let Some(value) = otherwise {
+                gap(p);
+                p.word("else ").value(value);
+            }
+        });
+        gap(self);
+        self.word("end");
+    }
+
+    fn literal(&mut self, value: &Value, least: Precedence) {
+        let sign = |is_negative| if is_negative { Precedence::Sign } else { Precedence::Atom };
+        match value {
+            Value::Null => _ = self.word("null"),
+            Value::Int(number) => self.bracket(sign(*number < 0), least, |p| _ = p.word(&number.to_string())),
+            Value::Number(digits) => self.bracket(sign(digits.starts_with('-')), least, |p| _ = p.word(digits)),
+            // Clients read scripts by lines, and some rewrite line ends, so control characters are spelt out.
+            Value::Text(text) if text.contains(|c: char| c.is_ascii_control()) => {
+                let parts = text.split_inclusive(|c: char| c.is_ascii_control()).flat_map(|piece| {
+                    let control = piece.chars().next_back().filter(char::is_ascii_control);
+                    let rest = &piece[..piece.len() - usize::from(control.is_some())];
+                    let printable = (!rest.is_empty()).then(|| sql::text(rest));
+                    printable.into_iter().chain(control.map(|c| sql::call(Op::Character(c), [])))
+                });
+                self.expr(&sql::concat(parts), least);
+            }
+            Value::Text(text) => _ = self.string(text),
+            Value::Bool(flag) => _ = self.word(self.dialect.engine().booleans[usize::from(*flag)]),
+            Value::Date(date) => self.dialect.date(self, &date.to_string()),
+            Value::Timestamp(time) => self.dialect.timestamp(self, &time.to_string().replace('T', " ")),
+        }
+    }
+
+    pub(super) fn window(&mut self, window: &Window) {
+        self.word(" over (");
+        if !window.partition_by.is_empty() {
+            self.word("partition by ").values(&window.partition_by);
+        }
+        if !window.order_by.is_empty() {
+            self.word(if window.partition_by.is_empty() { "" } else { " " }).order_by(&window.order_by);
+        }
+        if let Some((start, end)) = window.rows {
+            let bound = |offset: Option<i64>, side: &str| match offset {
+                None => format!("unbounded {side}"),
+                Some(0) => "current row".to_owned(),
+                Some(rows) => format!("{} {}", rows.unsigned_abs(), if rows < 0 { "preceding" } else { "following" }),
+            };
+            self.word(&format!(" rows between {} and {}", bound(start, "preceding"), bound(end, "following")));
+        }
+        self.word(")");
+    }
+
+    pub(super) fn order_by(&mut self, orders: &[Order]) -> &mut Self {
+        self.word("order by ").list(orders, |p, order| p.dialect.order(p, order))
+    }
+}

@@ -1,0 +1,180 @@
+//! The one place that makes SQL text. It owns quoting, escaping, parentheses and layout.
+
+mod expr;
+mod query;
+mod statement;
+mod template;
+
+use std::mem;
+
+use super::{Ident, TableRef};
+use crate::dialect::{Dialect, Folding};
+use crate::ir::TableName;
+use crate::script::{RunDate, Statement, StatementKind};
+
+pub use expr::Precedence;
+
+/// Lists are wrapped once a line is this long.
+const LINE_WIDTH: usize = 100;
+
+pub struct Printer<'a> {
+    pub dialect: &'static dyn Dialect,
+    pub run_date: &'a RunDate,
+    /// Leave out the client's commands.
+    plain: bool,
+    out: String,
+    depth: usize,
+    comment: Option<String>,
+    statements: Vec<Statement>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(dialect: &'static dyn Dialect, run_date: &'a RunDate, plain: bool) -> Self {
+        Self { dialect, run_date, plain, out: String::new(), depth: 0, comment: None, statements: Vec::new() }
+    }
+
+    pub fn finish(self) -> Vec<Statement> {
+        self.statements
+    }
+
+    /// Text of the compiler's own, as it is.
+    pub fn word(&mut self, text: &str) -> &mut Self {
+        self.out.push_str(text);
+        self
+    }
+
+    pub fn line(&mut self) -> &mut Self {
+        self.out.push('\n');
+        self.out.extend(std::iter::repeat_n("  ", self.depth));
+        self
+    }
+
+    pub fn indented(&mut self, print: impl FnOnce(&mut Self)) -> &mut Self {
+        self.depth += 1;
+        print(self);
+        self.depth -= 1;
+        self
+    }
+
+    /// Puts what `print` writes in parentheses, on lines of its own.
+    pub fn block(&mut self, print: impl FnOnce(&mut Self)) -> &mut Self {
+        self.word("(").indented(|p| print(p.line())).line().word(")")
+    }
+
+    /// A list with commas that goes on in the next line when one is full.
+    pub fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut print: impl FnMut(&mut Self, T)) -> &mut Self {
+        for (index, item) in items.into_iter().enumerate() {
+            if index > 0 && self.is_line_full() {
+                self.word(",").indented(|p| _ = p.line());
+            } else if index > 0 {
+                self.word(", ");
+            }
+            print(self, item);
+        }
+        self
+    }
+
+    /// A list with commas, an item a line.
+    pub fn stack<T>(&mut self, items: impl IntoIterator<Item = T>, mut print: impl FnMut(&mut Self, T)) -> &mut Self {
+        self.indented(|p| {
+            for (index, item) in items.into_iter().enumerate() {
+                print(p.word(if index > 0 { "," } else { "" }).line(), item);
+            }
+        })
+    }
+
+    fn is_line_full(&self) -> bool {
+        let tail = self.out.len().checked_sub(LINE_WIDTH).map(|start| &self.out.as_bytes()[start..]);
+        tail.is_some_and(|tail| !tail.contains(&b'\n'))
+    }
+
+    /// Returns what `print` writes instead of keeping it, for SQL that stands inside quotes.
+    pub fn capture(&mut self, print: impl FnOnce(&mut Self)) -> String {
+        let outer = mem::take(&mut self.out);
+        print(self);
+        mem::replace(&mut self.out, outer)
+    }
+
+    /// Sets the comment above the next statement.
+    pub fn comment(&mut self, text: String) {
+        self.comment = Some(text);
+    }
+
+    /// Ends a SQL statement.
+    pub fn end(&mut self) {
+        self.end_as(StatementKind::Sql);
+    }
+
+    pub fn end_as(&mut self, kind: StatementKind) {
+        let text = mem::replace(&mut self.out, String::with_capacity(256));
+        if !(self.plain && kind == StatementKind::Client) {
+            self.statements.push(Statement { comment: self.comment.take(), kind, text });
+        }
+    }
+
+    /// Whole SQL statements of the compiler's own.
+    pub fn commands(&mut self, statements: &[&str]) {
+        statements.iter().for_each(|statement| self.word(statement).end());
+    }
+
+    /// Commands for the stock client, not the engine.
+    pub fn client_commands(&mut self, commands: &[&str]) {
+        commands.iter().for_each(|command| self.word(command).end_as(StatementKind::Client));
+    }
+
+    pub fn ident(&mut self, ident: &Ident) -> &mut Self {
+        match ident {
+            Ident::Plain(text) => self.word(text),
+            Ident::User(name) => self.quoted(&name.text, name.quoted),
+        }
+    }
+
+    pub fn idents<'i>(&mut self, idents: impl IntoIterator<Item = &'i Ident>) -> &mut Self {
+        self.list(idents, |p, ident| _ = p.ident(ident))
+    }
+
+    /// A name in the dialect's quotes. Unless it keeps its case, it is folded as the engine folds a bare name.
+    pub fn quoted(&mut self, name: &str, keeps_case: bool) -> &mut Self {
+        let engine = self.dialect.engine();
+        let (open, close) = engine.quotes;
+        self.out.push(open);
+        let start = self.out.len();
+        self.dialect.escape_name(name, &mut self.out);
+        match engine.folding {
+            Folding::Lower if !keeps_case => self.out[start..].make_ascii_lowercase(),
+            Folding::Upper if !keeps_case => self.out[start..].make_ascii_uppercase(),
+            _ => {}
+        }
+        self.out.push(close);
+        self
+    }
+
+    pub fn table(&mut self, name: &TableName) -> &mut Self {
+        if !self.dialect.engine().has_schemas {
+            return self.quoted(&name.to_string(), true);
+        }
+        for part in &name.qualifiers {
+            self.quoted(&part.text, part.quoted).word(".");
+        }
+        self.quoted(&name.table.text, name.table.quoted)
+    }
+
+    pub fn table_ref(&mut self, table: &TableRef) -> &mut Self {
+        match table {
+            TableRef::Stored(name) => self.table(name),
+            TableRef::Stage(name) => self.stage(name),
+            TableRef::Named(name) => self.ident(name),
+        }
+    }
+
+    pub fn stage(&mut self, name: &Ident) -> &mut Self {
+        self.dialect.stage_name(self, name);
+        self
+    }
+
+    /// One string literal, for places that take no expression.
+    pub fn string(&mut self, text: &str) -> &mut Self {
+        self.dialect.string(text, &mut self.out);
+        self
+    }
+}

@@ -1,0 +1,85 @@
+//! Fills in spellings such as `substr({0}, 1, 4)`, adding the parentheses that they need.
+
+use std::borrow::Cow;
+
+use super::{Precedence, Printer};
+use crate::sql::{Call, Callee};
+
+impl Printer<'_> {
+    pub(super) fn call(&mut self, call: &Call, least: Precedence) {
+        let (template, is_condition) = match &call.callee {
+            Callee::Op(op) => (self.dialect.spell(*op), op.is_condition()),
+            Callee::Template(template) => (Cow::Borrowed(template.as_str()), false),
+        };
+        if template == "{0}" {
+            self.operand(&call.arguments[0], least);
+            return;
+        }
+        let own = match is_condition {
+            true => Precedence::Comparison,
+            false if is_atom(&template) => Precedence::Atom,
+            false => Precedence::Loosest,
+        };
+        self.bracket(own, least, |p| p.fill(&template, call));
+    }
+
+    fn fill(&mut self, template: &str, call: &Call) {
+        let mut rest = template;
+        while let Some((before, inside)) = rest.split_once('{') {
+            self.word(before);
+            let (hole, after) = inside.split_once('}').unwrap_or_default();
+            let argument = hole.parse::<usize>().ok().and_then(|index| call.arguments.get(index));
+            rest = after;
+            match (hole, argument) {
+                (_, Some(argument)) if is_delimited(before, after) => _ = self.value(argument),
+                (_, Some(argument)) => _ = self.operand(argument, Precedence::Atom),
+                ("distinct", _) => _ = self.word(if call.distinct { "distinct " } else { "" }),
+                ("over", _) => call.over.iter().for_each(|window| self.window(window)),
+                _ => {
+                    self.word("{");
+                    rest = inside;
+                }
+            }
+        }
+        self.word(rest);
+    }
+}
+
+/// Whether a hole is a whole argument of a function, where no operator can reach into it.
+fn is_delimited(before: &str, after: &str) -> bool {
+    before.trim_end().ends_with(['(', ',']) && (after.starts_with([')', ',']) || after.starts_with(" as "))
+}
+
+/// Whether a spelling is one word, one call or one `case`.
+fn is_atom(template: &str) -> bool {
+    let template = template.strip_suffix("{over}").unwrap_or(template);
+    if template.starts_with("case ") && template.ends_with(" end") {
+        return template.matches(" end").count() == 1;
+    }
+    let (mut depth, mut in_string) = (0, false);
+    template.bytes().all(|byte| {
+        in_string ^= byte == b'\'';
+        match byte {
+            _ if in_string => return true,
+            b'(' => depth += 1,
+            b')' => depth -= 1,
+            _ => return depth > 0 || byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'\''),
+        }
+        true
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_atom;
+
+    #[test]
+    fn only_whole_calls_and_cases_go_without_parentheses() {
+        for atom in ["f({0}, ')')", "count(*){over}", "case when {0} then 1 end", "current_date"] {
+            assert!(is_atom(atom), "{atom}");
+        }
+        for loose in ["f({0}) + g({1})", "-f({0})", "case when {0} then 1 end + case when {1} then 1 end", "{0}::int"] {
+            assert!(!is_atom(loose), "{loose}");
+        }
+    }
+}

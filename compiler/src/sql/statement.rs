@@ -1,0 +1,133 @@
+use std::sync::Arc;
+
+use super::{Expr, Ident, Query, Source};
+use crate::ir::{TableName, Type};
+
+/// The alias of the table that an `update` or a `delete` changes.
+pub const TARGET: Ident = Ident::plain("t");
+
+/// One action. A dialect may need several of its own statements for it, or none.
+#[derive(Clone, Debug)]
+pub enum Statement {
+    Begin(Session),
+    Stage(Stage),
+    /// Names the columns of a query's one row, for [`super::Fact`]s to read.
+    Facts(Ident, Query),
+    /// Fails with the message of the first guard whose condition is true.
+    Refuse(Vec<Guard>),
+    Insert {
+        table: TableName,
+        columns: Vec<Ident>,
+        rows: Query,
+    },
+    Update(Change, Vec<(Ident, Expr)>),
+    Delete(Change),
+    /// Rows for the caller, under a label.
+    Show(&'static str, Query),
+    End {
+        commit: bool,
+        temporary: Vec<(Ident, Temporary)>,
+    },
+    CreateSchema(Vec<Ident>),
+    CreateTable(Arc<TableDefinition>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Session {
+    /// The tables that no other run may write meanwhile, in a fixed order.
+    pub locks: Vec<TableName>,
+    pub writes: bool,
+    pub creates_tables: bool,
+    /// A `timestamptz` may be read, converted or written.
+    pub uses_time_zone: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub name: Ident,
+    pub query: Query,
+    /// It may be worked out anew by each statement that reads it.
+    pub is_view: bool,
+    /// The columns by which later statements look its rows up.
+    pub lookup: Vec<Ident>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Temporary {
+    Table,
+    View,
+    Facts,
+}
+
+#[derive(Clone, Debug)]
+pub struct Guard {
+    pub condition: Expr,
+    /// Never NULL while the condition is true.
+    pub message: Expr,
+}
+
+/// Rows of a table, which has the alias [`TARGET`].
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub table: TableName,
+    /// Staged rows, and how they find the table's.
+    pub using: Option<Using>,
+    pub filter: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Using {
+    pub source: Source,
+    /// Values of the table, and the staged values that they equal.
+    pub on: Vec<(Expr, Expr)>,
+}
+
+impl Using {
+    pub fn condition(&self) -> Expr {
+        super::all(self.on.iter().map(|(stored, staged)| stored.clone().equals(staged.clone())))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TableDefinition {
+    pub name: TableName,
+    pub doc: Option<Arc<str>>,
+    pub columns: Vec<ColumnDefinition>,
+    pub indexes: Vec<Index>,
+    /// The date column by which loads replace its rows.
+    pub partition: Option<Ident>,
+    /// Loads update its rows in place.
+    pub is_updated: bool,
+    /// A user's text for the end of `create table`.
+    pub suffix: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ColumnDefinition {
+    pub name: Ident,
+    pub doc: Option<Arc<str>>,
+    /// As it is stored.
+    pub ty: Type,
+    pub native: Option<Arc<str>>,
+    pub not_null: bool,
+    pub default: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Index {
+    /// Distinct within the table's schema.
+    pub name: Ident,
+    pub columns: Vec<Ident>,
+}
+
+impl ColumnDefinition {
+    pub fn new(name: Ident, ty: Type) -> Self {
+        Self { name, doc: None, ty, native: None, not_null: false, default: None }
+    }
+}
+
+impl TableDefinition {
+    pub fn new(name: TableName, columns: Vec<ColumnDefinition>, indexes: Vec<Index>) -> Self {
+        Self { name, doc: None, columns, indexes, partition: None, is_updated: false, suffix: None }
+    }
+}

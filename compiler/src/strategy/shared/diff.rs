@@ -1,0 +1,147 @@
+//! The change set: one join of the batch with the target, which keeps only the keys that differ.
+
+use super::{B, Batch, C, Facts, Job, Survey, T, items, names};
+use crate::ir::Type;
+use crate::plan::Rows;
+use crate::sql::{Expr, Ident, Item, NULL, Query, Select, Source, TRUE, any, case, flag, int, text};
+
+pub const ACTION: Ident = Ident::plain("etlc_action");
+pub const ROW_ID: Ident = Ident::plain("etlc_row");
+
+/// What a staged row asks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verb {
+    Insert,
+    Update,
+    Delete,
+    /// Only `overwrite` columns differ.
+    Overwrite,
+    /// An earlier attempt changed the key, and this batch does not name it.
+    Undo,
+    /// Only the columns that the compiler writes differ.
+    Relink,
+}
+
+impl Verb {
+    pub fn word(self) -> Expr {
+        text(match self {
+            Self::Insert => "insert",
+            Self::Update => "update",
+            Self::Delete => "delete",
+            Self::Overwrite => "overwrite",
+            Self::Undo => "undo",
+            Self::Relink => "relink",
+        })
+    }
+}
+
+/// The condition that the row under the alias `C` asks for one of these.
+pub fn asks(verbs: &[Verb]) -> Expr {
+    if verbs.is_empty() { !TRUE } else { C.col(&ACTION).among(verbs.iter().map(|verb| verb.word())) }
+}
+
+pub struct Diff {
+    /// The rows to compare with, under the alias `T`, and which of them count.
+    pub old: (Source, Expr),
+    /// Whether a key's row differs from the batch's.
+    pub is_changed: Expr,
+    /// Whether it needs an overwrite, if it is not changed.
+    pub is_overwritten: Expr,
+    pub removes_missing: bool,
+    /// What is kept of the old row.
+    pub kept: Vec<Item>,
+    /// What is worked out for a key in the batch.
+    pub derived: Vec<Item>,
+    /// The old rows of keys whose earlier attempt is undone unless the batch names them.
+    pub undone: Expr,
+}
+
+pub struct Changes {
+    pub stage: Ident,
+    pub columns: Vec<Ident>,
+}
+
+impl Changes {
+    /// The target's rows that the changes with these verbs name.
+    pub fn rows(&self, filter: Expr, on: Vec<Ident>) -> Rows {
+        Rows::Staged { stage: self.stage.clone(), filter, on, row_id: self.columns.contains(&ROW_ID).then_some(ROW_ID) }
+    }
+
+    pub fn source(&self) -> Source {
+        Source::stage(&self.stage, &C)
+    }
+}
+
+impl Job<'_, '_> {
+    /// Guards the batch of a strategy that compares keys.
+    pub fn guard_keyed_batch(&mut self, batch: &Batch) {
+        self.guard_keys(batch);
+        let survey = self.survey_batch(batch);
+        self.conclude("Refuse rows that cannot be loaded.", survey);
+    }
+
+    pub fn stage_changes(&mut self, batch: &Batch, diff: Diff) -> Changes {
+        let (old, counts) = diff.old;
+        let (is_new, deletes, is_live) = (self.is_absent(&T), batch.deletes(), self.is_live(&T));
+        let action = case(
+            [(deletes.clone(), Verb::Delete.word()), (is_new.clone(), Verb::Insert.word())],
+            if diff.is_overwritten.is_false() {
+                Verb::Update.word()
+            } else {
+                case([(diff.is_changed.clone(), Verb::Update.word())], Verb::Overwrite.word())
+            },
+        );
+        let differs = any([is_new.clone(), diff.is_changed, diff.is_overwritten]);
+        let matters = any([deletes.clone().and(!is_new).and(is_live.clone()), (!deletes).and(differs)]);
+
+        let (key, values) = (self.key(), names(&self.values()));
+        let mut named = vec![action.named(&ACTION)];
+        named.extend(
+            items(key.iter().chain(&values), &B).into_iter().chain(diff.kept.clone()).chain(diff.derived.clone()),
+        );
+        let named = batch
+            .rows()
+            .select(named)
+            .left_join(old.clone(), self.same_key(&T, &B).and(counts.clone()))
+            .filter(matters);
+
+        let unnamed = |verb: Verb, kept: Vec<Item>, rows: Expr| -> Select {
+            let nulls = |count: usize| std::iter::repeat_n(Item::from(NULL), count);
+            let row = [verb.word().into()]
+                .into_iter()
+                .chain(items(&key, &T))
+                .chain(nulls(values.len()))
+                .chain(kept)
+                .chain(nulls(diff.derived.len()));
+            old.clone().select::<Item>(row).filter(rows.and(!self.stage_has_key(&batch.stage, &B, &T, TRUE)))
+        };
+        let mut branches = vec![named];
+        if diff.removes_missing {
+            branches.push(unnamed(Verb::Delete, diff.kept.clone(), counts.and(is_live)));
+        }
+        if !diff.undone.is_false() {
+            branches
+                .push(unnamed(Verb::Undo, vec![NULL.into(); diff.kept.len()], diff.undone).group_by(self.key_of(&T)));
+        }
+        let query = Query::union(branches);
+        let changes = Changes { stage: self.name("changes"), columns: query.columns() };
+        self.stage("Find the keys that change.", &changes.stage, query, Vec::new());
+        changes
+    }
+
+    /// A survey of the change set that refuses values that do not fit. Rows that do not change hold none.
+    pub fn survey_changes(&self, changes: &Changes) -> Survey {
+        let mut survey = self.survey("counts", changes.source());
+        self.survey_values(&mut survey, &changes.columns, !asks(&[Verb::Delete, Verb::Undo]));
+        survey
+    }
+
+    /// Adds a fact that says whether the batch is empty, unless that is allowed.
+    pub fn is_empty(&self, facts: &mut Facts, batch: &Batch) -> Expr {
+        if self.output.allow_empty {
+            !TRUE
+        } else {
+            facts.add("has_batch", Type::Int, flag(batch.rows().has(TRUE))).equals(int(0))
+        }
+    }
+}

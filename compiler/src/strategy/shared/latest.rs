@@ -1,0 +1,109 @@
+//! `latest` and `carry`: one row for each key, and NULLs that mean "as before".
+
+use super::{B, Batch, Job, T, items, names};
+use crate::lower::{column, ordered};
+use crate::sql::{Expr, Ident, Item, Op, Order, Query, Source, TRUE, Window, any, call, call_over, flag, int, when};
+use crate::storage::{self, AT, DELETED};
+
+const MAPPED: Ident = Ident::plain("etlc_mapped");
+const RANKED: Ident = Ident::plain("etlc_ranked");
+const RANK: Ident = Ident::plain("etlc_rank");
+/// The rank of the key's latest delete; NULL if the batch has none.
+const DELETE_RANK: Ident = Ident::plain("etlc_delete_rank");
+/// 1 if a value would be carried from one of two rows that `latest` cannot order.
+pub const TIED: Ident = Ident::plain("etlc_tied");
+
+impl Job<'_, '_> {
+    /// The order of rows for one key, the winner first.
+    pub fn latest_first(&self, alias: &Ident) -> Vec<Order> {
+        let values = self.output.latest.iter().enumerate();
+        values
+            .map(|(position, value)| ordered(alias.col(&storage::latest(position)), value.ty).descending().nullable())
+            .collect()
+    }
+
+    /// Keeps each key's winners. Those that are equal become one row, and the key guard refuses any others.
+    pub(super) fn keep_latest(&self, mut rows: Query) -> Query {
+        let is_event = self.output.effective.is_some();
+        if self.output.latest.is_empty() {
+            rows.branches[0].distinct |= is_event;
+            return rows;
+        }
+        let mut columns = rows.columns();
+        let mut group = self.key_of(&B);
+        group.extend(is_event.then(|| B.col(&AT)));
+        let mut ranked = items(&columns, &B);
+        ranked.push(call_over(Op::Rank, [], Window::new(group, self.latest_first(&B))).named(&RANK));
+        let mut query = rows.then(&MAPPED, Source::named(&MAPPED, &B).select(ranked));
+        if !is_event {
+            columns.truncate(columns.len() - self.output.latest.len());
+        }
+        let mut winners = RANKED;
+        if self.output.mappings.iter().any(|mapping| mapping.carry) {
+            (query, winners) = self.carry_within_batch(query, &mut columns);
+        }
+        query.then(
+            &winners,
+            Source::named(&winners, &B).select(items(&columns, &B)).filter(B.col(&RANK).equals(int(1))).distinct(),
+        )
+    }
+
+    /// Gives a winner's NULLs the last value that the key's earlier rows have had since it was last deleted.
+    fn carry_within_batch(&self, mut query: Query, columns: &mut Vec<Ident>) -> (Query, Ident) {
+        const SINCE: Ident = Ident::plain("etlc_since_delete");
+        let rank = B.col(&RANK);
+        let (mut step, mut is_carried_from) = (RANKED, rank.clone().above(int(1)));
+        if self.output.deleted.is_some() {
+            let of_delete = when(B.col(&DELETED).equals(int(1)), rank.clone());
+            let mut marked = items(columns.iter().chain([&RANK]), &B);
+            marked.push(call_over(Op::Min, [of_delete], Window::new(self.key_of(&B), Vec::new())).named(&DELETE_RANK));
+            (query, step) = (query.then(&RANKED, Source::named(&RANKED, &B).select(marked)), SINCE);
+            is_carried_from =
+                is_carried_from.and(B.col(&DELETE_RANK).null().or(rank.clone().below(B.col(&DELETE_RANK))));
+            columns.push(DELETE_RANK);
+        }
+        let mut filled = items(columns.iter().chain([&RANK]), &B);
+        let mut ties = Vec::new();
+        for declared in self.mapped(|mapping| mapping.carry) {
+            let name = column::name(declared);
+            let earlier = when(is_carried_from.clone(), B.col(&name));
+            let last = |tie_break: Option<Order>| {
+                let order =
+                    [flag(earlier.clone().null()).ascending(), rank.clone().ascending()].into_iter().chain(tie_break);
+                call_over(Op::FirstValue, [earlier.clone()], Window::new(self.key_of(&B), order.collect()))
+            };
+            if declared.native.is_none() {
+                let extremes = [Expr::ascending, Expr::descending].map(|direction| last(Some(direction(B.col(&name)))));
+                ties.push(B.col(&name).null().and(call(Op::Differs(column::staged_type(declared)), extremes)));
+            }
+            replace(&mut filled, &name, B.col(&name).or_else(last(None)));
+        }
+        filled.push(flag(any(ties)).named(&TIED));
+        columns.push(TIED);
+        (query.then(&step, Source::named(&step, &B).select(filled)), Ident::plain("etlc_filled"))
+    }
+
+    /// Gives the batch's NULLs the values of the rows in `before`, under the alias `T`, for which `is_live` is true.
+    pub fn carry(&mut self, batch: Batch, before: Source, is_live: Expr) -> Batch {
+        let carried = self.mapped(|mapping| mapping.carry);
+        if carried.is_empty() {
+            return batch;
+        }
+        let mut filled = items(&batch.columns, &B);
+        for (declared, name) in carried.iter().zip(names(&carried)) {
+            let held = column::stage_stored(declared, T.col(&name));
+            replace(&mut filled, &name, B.col(&name).or_else(held));
+        }
+        let lives_on = !batch.deletes().or(!if batch.has(&DELETE_RANK) { B.col(&DELETE_RANK).null() } else { TRUE });
+        let query = batch.rows().select(filled).left_join(before, self.same_key(&T, &B).and(is_live).and(lives_on));
+        let (stage, key) = (self.name("carried"), self.key());
+        self.stage("A NULL in a carried column takes the key's live value.", &stage, query, key);
+        Batch { stage, ..batch }
+    }
+}
+
+fn replace(items: &mut [Item], name: &Ident, value: Expr) {
+    if let Some(item) = items.iter_mut().find(|item| item.column() == Some(name)) {
+        *item = value.named(name);
+    }
+}

@@ -1,0 +1,133 @@
+//! Makes the rows of some keys what they should be, writing only those that differ.
+
+use super::{
+    ACTION, B, C, Changes, Counts, Job, Numbers, ROW_ID, T, Verb, asks, assignments, differ, items, names, probe,
+};
+use crate::ir::Column;
+use crate::lower::column;
+use crate::lower::zipper::Zipper;
+use crate::plan::Edit;
+use crate::sql::{Expr, Ident, Item, NULL, Query, Source, TRUE, all, any, case, int};
+
+pub struct Wanted<'a> {
+    /// The rows that the keys should have.
+    pub query: Query,
+    pub comment: &'static str,
+    /// A stage with each of the keys once, and the condition for those that count, under the alias `C`.
+    pub keys: (Ident, Expr),
+    /// Which of the keys' present rows they replace, under the alias `T`.
+    pub replaces: Expr,
+    /// The columns outside the key that they give values for, and those of them in which a difference matters.
+    pub values: Vec<&'a Column>,
+    pub compared: Vec<&'a Column>,
+    /// Starts the comment of each edit.
+    pub occasion: &'static str,
+}
+
+/// The edits are staged and counted, but not yet added to the plan.
+pub struct Reconciled {
+    /// The stage of the rows that the keys should have.
+    pub wanted: Ident,
+    pub counts: Counts,
+    edits: Vec<(String, Edit)>,
+}
+
+impl<'a> Job<'_, 'a> {
+    /// The columns that say how a row stands to the others of its key.
+    fn links(&self) -> Vec<&'a Column> {
+        let of_history =
+            self.table.history.iter().flat_map(|history| [Some(history.to), history.current, history.version]);
+        of_history.chain([self.table.soft_delete]).flatten().map(|position| self.column(position)).collect()
+    }
+
+    pub fn reconcile(&mut self, wanted: Wanted<'a>, numbers: Option<&Numbers>) -> Reconciled {
+        let mut identity = self.key();
+        identity.extend(Zipper::of(self.table).map(|zipper| column::name(zipper.from)));
+        let (stage, columns) = (self.name("wanted"), wanted.query.columns());
+        self.stage(wanted.comment, &stage, wanted.query, identity.clone());
+
+        let links = self.links();
+        let others: Vec<_> = columns.iter().filter(|name| !identity.contains(name)).cloned().collect();
+        let (is_new, is_changed, is_relinked) =
+            (self.is_absent(&T), differ(&wanted.compared, &B, &T), differ(&links, &B, &T));
+        let action = match links.is_empty() {
+            true => case([(is_new.clone(), Verb::Insert.word())], Verb::Update.word()),
+            false => case(
+                [(is_new.clone(), Verb::Insert.word()), (is_changed.clone(), Verb::Update.word())],
+                Verb::Relink.word(),
+            ),
+        };
+        let row_id = self.row_id().map(|id| id.named(&ROW_ID));
+        let row =
+            [action.named(&ACTION)].into_iter().chain(items(identity.iter().chain(&others), &B)).chain(row_id.clone());
+        let same_row = all(identity.iter().map(|name| T.col(name).equals(B.col(name)))).and(wanted.replaces.clone());
+        let differing = Source::stage(&stage, &B).select(row).left_join(self.target(&T), same_row).filter(any([
+            is_new,
+            is_changed.clone(),
+            is_relinked,
+        ]));
+        let row = [Item::from(Verb::Delete.word())]
+            .into_iter()
+            .chain(items(&identity, &T))
+            .chain(others.iter().map(|_| NULL.into()))
+            .chain(row_id);
+        let unwanted = Source::stage(&wanted.keys.0, &C)
+            .select(row)
+            .join(self.target(&T), self.same_key(&T, &C).and(wanted.replaces));
+        let unwanted = unwanted.filter(wanted.keys.1.and(!Source::stage(&stage, &B).has(probe(&identity, &B, &T))));
+        let query = Query::union([differing, unwanted]);
+        let changes = Changes { stage: self.name("edits"), columns: query.columns() };
+        self.stage("", &changes.stage, query, Vec::new());
+
+        let mut facts = self.facts("edit_counts");
+        let inserted = facts.count("inserts", asks(&[Verb::Insert]));
+        let updated = facts.count("updates", asks(&[Verb::Update, Verb::Relink]));
+        let deleted = facts.count("deletes", asks(&[Verb::Delete]));
+        self.learn_from("", facts, changes.source(), TRUE);
+
+        let rows = |verb: Verb| changes.rows(asks(&[verb]), identity.clone());
+        let mut edits = vec![("remove the rows that should not be there", Edit::Delete(rows(Verb::Delete)))];
+        if !links.is_empty() {
+            let what = if self.table.history.is_some() {
+                "move the ends of versions"
+            } else {
+                "set or clear the deletion flags"
+            };
+            edits.push((what, Edit::Update(rows(Verb::Relink), assignments(&links))));
+        }
+        if !is_changed.is_false() {
+            edits.push((
+                "correct the values",
+                Edit::Update(rows(Verb::Update), assignments(&[wanted.values, links].concat())),
+            ));
+        }
+        let given = columns.iter().map(|name| (name.clone(), C.col(name)));
+        let number = numbers.map(|numbers| {
+            let next = numbers.next(identity.iter().map(|name| C.col(name)).collect());
+            (
+                numbers.column.clone(),
+                if columns.contains(&numbers.column) { C.col(&numbers.column).or_else(next) } else { next },
+            )
+        });
+        let mapped = names(&self.mapped(|_| true));
+        let own = number.into_iter().chain(given.filter(|(name, _)| !mapped.contains(name))).collect();
+        edits.push(("add the missing rows", self.insertion(&changes.stage, asks(&[Verb::Insert]), own)));
+        let edits = edits.into_iter().map(|(what, edit)| (format!("{}: {what}.", wanted.occasion), edit)).collect();
+        Reconciled { wanted: stage, counts: Counts { inserted, updated, deleted }, edits }
+    }
+
+    /// Adds the edits to the plan. `other_inserts` more rows take surrogates.
+    pub fn write_reconciled(
+        &mut self,
+        reconciled: Reconciled,
+        numbers: Option<&Numbers>,
+        other_inserts: Option<Expr>,
+    ) -> Counts {
+        let others = Counts { inserted: other_inserts.unwrap_or(int(0)), ..Counts::none() };
+        self.use_numbers(numbers, reconciled.counts.clone().plus(others).inserted);
+        for (comment, edit) in reconciled.edits {
+            self.write(comment, edit);
+        }
+        reconciled.counts
+    }
+}

@@ -1,0 +1,84 @@
+//! Inserts new keys and updates changed ones.
+
+use super::shared::{B, Batch, C, Changes, Counts, Diff, Job, ROW_ID, T, Verb, asks, assignments, differ};
+use crate::ir::{Column, ColumnRole, Type};
+use crate::plan::Edit;
+use crate::sql::{Expr, Item, Source, TRUE, count_rows};
+
+/// The columns that an update writes.
+pub fn updated<'a>(job: &Job<'_, 'a>) -> Vec<&'a Column> {
+    job.mapped(|mapping| !matches!(mapping.role, ColumnRole::Key | ColumnRole::InsertOnly))
+}
+
+/// Compares the batch with the rows in `old` for which `counts` is true.
+pub fn find_changes(
+    job: &mut Job,
+    batch: Batch,
+    (old, counts): (Source, Expr),
+    delete_missing: bool,
+    kept: Vec<Item>,
+) -> Changes {
+    let batch = job.carry(batch, old.clone(), counts.clone().and(job.is_live(&T)));
+    let is_changed = differ(&job.with_role(ColumnRole::Tracked), &B, &T).or(!job.is_live(&T));
+    let diff = Diff {
+        old: (old, counts),
+        is_changed,
+        is_overwritten: !TRUE,
+        removes_missing: delete_missing,
+        kept,
+        derived: Vec::new(),
+        undone: !TRUE,
+    };
+    job.stage_changes(&batch, diff)
+}
+
+pub fn load(job: &mut Job, batch: Batch, delete_missing: bool) -> Counts {
+    job.guard_keyed_batch(&batch);
+    let in_scope = job.in_scope(&T);
+    let (old, row_id) = ((job.target(&T), in_scope.clone()), job.row_id().map(|id| id.named(&ROW_ID)));
+    let changes = find_changes(job, batch.clone(), old, delete_missing, Vec::from_iter(row_id));
+
+    let can_remove = delete_missing || job.output.deleted.is_some();
+    let mut survey = job.survey_changes(&changes);
+    let inserted = survey.facts.count("inserts", asks(&[Verb::Insert]));
+    let updated_rows = survey.facts.count("updates", asks(&[Verb::Update]));
+    let removed = survey.facts.count("deletes", if can_remove { asks(&[Verb::Delete]) } else { !TRUE });
+    job.conclude("Count the changes, and refuse any that cannot be right.", survey);
+
+    let mut facts = job.facts("sizes");
+    let is_empty = if delete_missing { job.is_empty(&mut facts, &batch) } else { !TRUE };
+    let live_rows = job.target(&T).aggregate(count_rows(), in_scope.and(job.is_live(&T)));
+    let live_rows =
+        job.output.max_removed.filter(|_| can_remove).map(|_| facts.add("live_rows", Type::BigInt, live_rows));
+    job.learn("", facts);
+    job.guard_empty(is_empty, removed.clone(), "delete rows");
+    if let Some(live_rows) = live_rows {
+        job.guard_removed(removed.clone(), live_rows);
+    }
+
+    let numbers = job.read_numbers();
+    job.use_numbers(numbers.as_ref(), inserted.clone());
+    let key = job.key();
+    let rows = |verb: Verb| changes.rows(asks(&[verb]), key.clone());
+    let mut counts = Counts { inserted, updated: updated_rows, ..Counts::none() };
+    match job.set_flag(job.table.soft_delete, true) {
+        _ if !can_remove => {}
+        Some(flag) => {
+            job.write("Flag the keys that are gone.", Edit::Update(rows(Verb::Delete), vec![flag]));
+            counts = counts.plus(Counts { updated: removed, ..Counts::none() });
+        }
+        None => {
+            job.write("Delete the keys that are gone.", Edit::Delete(rows(Verb::Delete)));
+            counts.deleted = removed;
+        }
+    }
+    let mut values = assignments(&updated(job));
+    values.extend(job.set_flag(job.table.soft_delete, false));
+    if !values.is_empty() {
+        job.write("Update the keys that changed.", Edit::Update(rows(Verb::Update), values));
+    }
+    let number = numbers.map(|numbers| (numbers.column.clone(), numbers.next(job.key_of(&C))));
+    let insertion = job.insertion(&changes.stage, asks(&[Verb::Insert]), Vec::from_iter(number));
+    job.write("Insert the new keys.", insertion);
+    counts
+}
