@@ -109,7 +109,7 @@ pub fn sarif(findings: &[Finding]) -> String {
         json!({
             "id": rule.code,
             "shortDescription": { "text": rule.title },
-            "help": { "text": rule.body, "markdown": rule.body },
+            "help": { "text": rule.body(), "markdown": rule.body() },
         })
     });
     let results = findings.iter().map(|finding| {
