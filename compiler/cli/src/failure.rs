@@ -2,6 +2,7 @@
 
 use std::{fmt, io, process::ExitCode};
 
+use clap::error::{ContextKind, ContextValue};
 use miette::{Diagnostic, MietteHandlerOpts, Report, Result};
 
 #[derive(Debug)]
@@ -26,6 +27,17 @@ pub fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => miette::bail!("cannot write the output: {error}"),
         _ => Ok(()),
     }
+}
+
+/// A URL that is given in the wrong place may hold a password, so the error must not repeat it.
+pub fn without_urls(mut error: clap::Error) -> clap::Error {
+    for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
+        if error.get(kind).is_some_and(|value| value.to_string().contains("://")) {
+            error.insert(kind, ContextValue::String("a URL".to_owned()));
+            error.remove(ContextKind::Suggested);
+        }
+    }
+    error
 }
 
 /// Keeps each message on one line, where logs and `grep` find it.

@@ -3,6 +3,13 @@
 pub mod commands;
 pub mod db;
 pub mod disk;
+pub mod driver;
 pub mod failure;
+mod junit;
+pub mod output;
+pub mod progress;
 pub mod project;
 pub mod report;
+mod run_date;
+mod sandbox;
+pub mod select;

@@ -12,7 +12,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_BYTES: usize = 64 << 20;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| failure::without_urls(error).exit());
     failure::install_handler();
     rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build_global().expect("the threads start");
     let command = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| failure::exit_code(cli.run()));

@@ -1,9 +1,16 @@
 //! The options that choose and configure a project, and the way from them to a checked program.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
+use clap::builder::PossibleValuesParser;
 use etlc_compiler::{
+    backend::{Backend, Options},
     check::{self, Checked},
+    diagnostic::Diagnostic,
+    dialect::{self, Dialect},
     ir::{Name, Program, TableName},
     source::SourceFile,
 };
@@ -11,6 +18,8 @@ use etlc_project::{Project, Settings, or_current};
 use miette::{IntoDiagnostic, Result, bail};
 
 use crate::{
+    db::Address,
+    driver::{ANY_DATE, Compiler},
     failure::{reported, usage},
     report,
 };
@@ -63,13 +72,54 @@ impl ProjectArgs {
         Ok(project)
     }
 
-    /// Checks the project and prints its diagnostics. Fails if one is an error.
     pub fn compile(&self) -> Result<Compiled> {
-        let project = self.open()?;
-        let Checked { files, diagnostics, program, .. } = check(&project, project.read().into_diagnostic()?)?;
-        report::for_humans(&files, &diagnostics);
-        Ok(Compiled { project, files, program: program.ok_or_else(reported)? })
+        compile(self.open()?)
     }
+}
+
+#[derive(clap::Args)]
+pub struct DialectArgs {
+    /// The engines to compile for [default: those in etl.toml]
+    #[arg(long = "dialect", short, value_name = "DIALECT", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(dialect::ALL.iter().map(|dialect| dialect.name())))]
+    dialects: Vec<String>,
+}
+
+impl DialectArgs {
+    pub fn resolve(&self, settings: &Settings) -> Result<Vec<&'static dyn Dialect>> {
+        let mut seen = HashSet::new();
+        let names = if self.dialects.is_empty() { &settings.dialects } else { &self.dialects };
+        names.iter().filter(|name| seen.insert(name.to_lowercase())).map(|name| dialect(name)).collect()
+    }
+}
+
+pub fn dialect(name: &str) -> Result<&'static dyn Dialect> {
+    dialect::find(name).ok_or_else(|| usage(format!("there is no dialect `{name}`")))
+}
+
+impl Compiled {
+    /// Prints what the dialects cannot do, and fails if there is any such thing.
+    pub fn backends(&self, dialects: &[&'static dyn Dialect], options: &Options) -> Result<Vec<Backend<'_>>> {
+        let backends: Vec<_> = dialects.iter().map(|&dialect| Backend::new(&self.program, dialect, options)).collect();
+        let diagnostics: Vec<_> = backends.iter().flat_map(Backend::check).collect();
+        report::for_humans(&self.files, &diagnostics);
+        if diagnostics.iter().any(Diagnostic::is_error) { Err(reported()) } else { Ok(backends) }
+    }
+
+    /// As [`Self::backends`], for scripts that a driver runs.
+    pub fn compiler(&self, address: &Address) -> Result<Compiler<'_>> {
+        let (dialect, runs_table) = (dialect(address.dialect_name())?, runs_table(&self.project.settings)?);
+        let compiler = Compiler { program: &self.program, dialect, runs_table };
+        self.backends(&[dialect], &compiler.options(ANY_DATE))?;
+        Ok(compiler)
+    }
+}
+
+/// Checks the project and prints its diagnostics. Fails if one is an error.
+pub fn compile(project: Project) -> Result<Compiled> {
+    let Checked { files, diagnostics, program, .. } = check(&project, project.read().into_diagnostic()?)?;
+    report::for_humans(&files, &diagnostics);
+    Ok(Compiled { project, files, program: program.ok_or_else(reported)? })
 }
 
 /// Finds a project, with the settings of its `etl.toml`.
@@ -143,7 +193,7 @@ fn move_schemas(settings: &Settings, program: &mut Program) -> Result<()> {
     }
     let mut runs_table = declared_runs_table(settings)?;
     let mut used = vec![false; moves.len()];
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     for name in program.tables.iter_mut().map(|table| &mut table.name).chain([&mut runs_table]) {
         if let Some(index) = move_table(&moves, name) {
             used[index] = true;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::{Backend, Script};
-use crate::ir::{Role, Table, TableId, Type};
+use crate::ir::{LoadId, Role, TableId, Type};
 use crate::sql::{Ident, Session, Statement, TableDefinition};
-use crate::{storage, strategy};
+use crate::{storage, strategy, write};
 
 impl Backend<'_> {
     /// Every table that the scripts write: the run log, the targets and their companions.
@@ -53,11 +53,8 @@ impl Backend<'_> {
 
     /// Like `sources`, for the sources among these tables.
     pub fn sources_for(&self, tables: &[TableId]) -> Script {
-        let is_stored = |table: &&Table| table.role == Role::Source && table.sql.is_empty() && table.file.is_none();
-        let tables =
-            tables.iter().map(|&id| &self.program[id]).filter(is_stored).map(|table| Arc::new(storage::source(table)));
         let header = "Creates the source tables, without constraints, unless they exist. For development only.";
-        self.create(self.closing(vec![header.to_owned()], "sources.sql", false), tables.collect())
+        self.create(self.closing(vec![header.to_owned()], "sources.sql", false), self.source_tables_of(tables))
     }
 
     /// Creates the tables and their schemas, unless they exist.
@@ -71,7 +68,29 @@ impl Backend<'_> {
             uses_time_zone: tables.iter().any(has_zoned_default),
             ..Session::default()
         };
-        let mut statements = vec![Statement::Begin(session)];
+        let end = Statement::End { commit: true, temporary: Vec::new() };
+        let statements = [Statement::Begin(session)].into_iter().chain(self.creations(tables)).chain([end]);
+        self.print(header, statements.map(|statement| (None, statement)).collect())
+    }
+
+    /// Like `preview`, with these absent tables created inside its transaction.
+    pub fn preview_creating(&self, id: LoadId, absent: &[TableId]) -> Script {
+        let mut statements =
+            write::statements(strategy::preview(&self.setting, &self.program[id]), self.setting.engine);
+        if !absent.is_empty() {
+            let tables = [self.source_tables_of(absent), self.stored_tables_of(absent)].concat();
+            statements.splice(1..1, self.creations(tables).into_iter().map(|statement| (None, statement)));
+        }
+        self.print(Vec::new(), statements)
+    }
+
+    fn source_tables_of(&self, chosen: &[TableId]) -> Vec<Arc<TableDefinition>> {
+        let tables = chosen.iter().map(|&id| &self.program[id]).filter(|table| table.is_stored_source());
+        tables.map(|table| Arc::new(storage::source(table))).collect()
+    }
+
+    fn creations(&self, tables: Vec<Arc<TableDefinition>>) -> Vec<Statement> {
+        let mut statements = Vec::new();
         let mut seen = FxHashSet::default();
         for qualifiers in tables.iter().map(|table| &table.name.qualifiers) {
             let is_default =
@@ -81,7 +100,6 @@ impl Backend<'_> {
             }
         }
         statements.extend(tables.iter().cloned().map(Statement::CreateTable));
-        statements.push(Statement::End { commit: true, temporary: Vec::new() });
-        self.print(header, statements.into_iter().map(|statement| (None, statement)).collect())
+        statements
     }
 }

@@ -16,7 +16,8 @@ use super::{
 use crate::{
     diagnostic::codes,
     ir::{
-        BinaryOp, Expr, ExprKind, Input, InputId, JoinKind, Mode, Period, Query, Relation, Table, TableId, Type, Value,
+        BinaryOp, Expr, ExprKind, Input, InputId, JoinKind, Mode, Period, Query, Relation, Role, Table, TableId, Type,
+        Value,
     },
     source::Span,
 };
@@ -266,6 +267,15 @@ impl<'a> Checker<'a> {
                 format!("`{name}` is a view, which has no dates of its own"),
                 "choose the dates on the inputs of the view",
             )),
+            (Some(time), _, Some(table))
+                if table.role == Role::Source && table.file.as_ref().is_some_and(|file| file.is_dated()) =>
+            {
+                Some((
+                    time.span,
+                    format!("of `{name}`, a run reads only the run date's file"),
+                    "load the files into a partitioned target with `replace_partition`, and read other dates from that",
+                ))
+            }
             (Some(time), _, Some(table)) if period == Period::Changes => unfit_for_changes(table)
                 .map(|(lack, help)| (time.span, format!("`{name}` {lack}, so it has no `changes`"), help)),
             (Some(time), ..) if !is_dated => Some((

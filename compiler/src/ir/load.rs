@@ -24,6 +24,13 @@ pub struct Load {
     pub after: Vec<LoadId>,
 }
 
+impl Load {
+    /// The tables that it reads, then those that it writes.
+    pub fn tables(&self) -> impl Iterator<Item = TableId> {
+        self.reads.iter().copied().chain(self.outputs.iter().map(|output| output.table))
+    }
+}
+
 /// One `into` group.
 #[derive(Clone, Debug, Serialize)]
 pub struct Output {

@@ -96,6 +96,16 @@ pub struct File {
 }
 
 impl File {
+    /// The path as it is declared.
+    pub fn pattern(&self) -> String {
+        let parts = self.path.iter().map(|part| match part {
+            PathPart::Text(text) => text.as_str(),
+            PathPart::IsoDate => "{run_date}",
+            PathPart::CompactDate => "{run_date:yyyymmdd}",
+        });
+        parts.collect()
+    }
+
     pub fn is_dated(&self) -> bool {
         self.path.iter().any(|part| !matches!(part, PathPart::Text(_)))
     }
@@ -132,6 +142,11 @@ impl RawSql {
 }
 
 impl Table {
+    /// A source that is a table of the database: neither a file nor a query.
+    pub fn is_stored_source(&self) -> bool {
+        self.role == Role::Source && self.file.is_none() && self.sql.is_empty()
+    }
+
     /// A full table with no columns or properties yet.
     pub fn new(name: TableName, span: Span, role: Role) -> Self {
         Self {

@@ -1,9 +1,12 @@
-use etlc_compiler::check::Checked;
+use etlc_compiler::{
+    backend::{Backend, Options},
+    check::Checked,
+};
 use miette::{IntoDiagnostic, Result};
 
 use crate::{
     failure::{print, reported},
-    project::{self, ProjectArgs},
+    project::{self, DialectArgs, ProjectArgs},
     report::{self, Finding, count},
 };
 
@@ -12,6 +15,8 @@ pub struct Args {
     /// How to print the problems
     #[arg(long, value_enum, default_value = "human")]
     format: Format,
+    #[command(flatten)]
+    dialects: DialectArgs,
     #[command(flatten)]
     project: ProjectArgs,
 }
@@ -32,6 +37,8 @@ pub fn run(args: Args) -> Result<()> {
         Format::Sarif => Some(report::sarif as _),
     };
     let project = args.project.open()?;
+    let dialects = args.dialects.resolve(&project.settings)?;
+    let options = Options { runs_table: project::runs_table(&project.settings)?, ..Options::default() };
     let sources = project.read();
     if let (Err(error), Some(render)) = (&sources, render) {
         print(&render(&[Finding::unreadable(error)]))?;
@@ -39,6 +46,9 @@ pub fn run(args: Args) -> Result<()> {
     let checked = project::check(&project, sources.into_diagnostic()?)?;
     // Freeing a large program takes time, and the process is about to end.
     let Checked { files, diagnostics, program, .. } = Box::leak(Box::new(checked));
+    if let Some(program) = program {
+        diagnostics.extend(dialects.iter().flat_map(|&dialect| Backend::new(program, dialect, &options).check()));
+    }
 
     match render {
         Some(render) => print(&render(&Finding::all(files, diagnostics)))?,

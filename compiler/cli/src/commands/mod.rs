@@ -1,9 +1,15 @@
 //! The command line: one file a command, each with its `Args` and its `run`.
 
+mod build;
 mod check;
 mod completions;
 mod explain;
 mod import;
+mod init;
+mod rewind;
+mod run;
+mod test;
+mod verify;
 
 use clap::{Parser, Subcommand};
 use miette::Result;
@@ -18,8 +24,20 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Start a small working project
+    Init(init::Args),
     /// Report every problem in a project
     Check(check::Args),
+    /// Write the SQL scripts
+    Build(build::Args),
+    /// Run the loads on a database
+    Run(run::Args),
+    /// Run the project's test blocks
+    Test(test::Args),
+    /// Discard what the runs from a date on wrote
+    Rewind(rewind::Args),
+    /// Check that the targets in a database are sound
+    Verify(verify::Args),
     /// Explain a diagnostic or a refusal
     Explain(explain::Args),
     /// Write .etl files from mapping sheets, CREATE TABLE scripts or a database
@@ -31,7 +49,13 @@ enum Command {
 impl Cli {
     pub fn run(self) -> Result<()> {
         match self.command {
+            Command::Init(args) => init::run(args),
             Command::Check(args) => check::run(args),
+            Command::Build(args) => build::run(args),
+            Command::Run(args) => run::run(args),
+            Command::Test(args) => test::run(args),
+            Command::Rewind(args) => rewind::run(args),
+            Command::Verify(args) => verify::run(args),
             Command::Explain(args) => explain::run(args),
             Command::Import(args) => import::run(args),
             Command::Completions(args) => completions::run(args),

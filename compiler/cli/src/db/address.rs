@@ -44,6 +44,24 @@ impl Address {
         })
     }
 
+    pub fn is_server(&self) -> bool {
+        matches!(self, Self::Postgres(_) | Self::Mysql(_))
+    }
+
+    /// Whether it names a file that is not there.
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Sqlite(Some(file)) | Self::Duckdb(Some(file)) if !file.exists())
+    }
+
+    /// A throwaway database in place of a file. A server stays as it is.
+    pub fn scratch(&self) -> Self {
+        match self {
+            Self::Sqlite(_) => Self::Sqlite(None),
+            Self::Duckdb(_) => Self::Duckdb(None),
+            server => server.clone(),
+        }
+    }
+
     pub fn dialect_name(&self) -> &'static str {
         match self {
             Self::Sqlite(_) => "sqlite",

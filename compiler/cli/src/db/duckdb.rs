@@ -103,14 +103,9 @@ impl Database for Duckdb {
         self.run(statements).map(drop)
     }
 
+    /// After an error there is no client left.
     fn reset(&mut self) -> Result<(), Refusal> {
-        if self.client.is_none() {
-            return Ok(());
-        }
-        let temporary = self.query("select table_name from duckdb_tables() where temporary")?;
-        let drop_table = |name: String| format!("drop table temp.\"{}\";", name.replace('"', "\"\""));
-        let drops: String = temporary.into_iter().flatten().flatten().map(drop_table).collect();
-        if drops.is_empty() { Ok(()) } else { self.execute(&[&drops]) }
+        Ok(())
     }
 }
 

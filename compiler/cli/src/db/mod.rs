@@ -14,8 +14,7 @@ use miette::{Result, miette};
 
 pub use self::address::Address;
 
-/// A row of a result, as text. `None` is NULL.
-pub type Row = Vec<Option<String>>;
+pub use etlc_compiler::testing::Row;
 
 /// What the engine said when it failed.
 pub type Refusal = String;
@@ -32,7 +31,17 @@ pub trait Database {
         statements.iter().try_for_each(|sql| self.query(sql).map(drop))
     }
 
-    /// Does what the end of a client's session does: rolls back, and drops locks and temporary tables.
+    /// Whether a table that is created in a transaction goes when that is rolled back.
+    fn rolls_back_ddl(&self) -> bool {
+        true
+    }
+
+    /// Drops a schema of etlc's own making, with all that it holds.
+    fn drop_schema(&mut self, plain_name: &str) -> Result<(), Refusal> {
+        self.execute(&[&format!("drop schema if exists {plain_name} cascade")])
+    }
+
+    /// Rolls back and lets go of what a script still holds, as the end of a client's session does.
     fn reset(&mut self) -> Result<(), Refusal>;
 }
 
@@ -72,9 +81,7 @@ impl Address {
             Box::new(database)
         }
         let connected = match self {
-            Self::Sqlite(Some(file)) | Self::Duckdb(Some(file)) if access == Access::Read && !file.exists() => {
-                Err("there is no such file".to_owned())
-            }
+            _ if access == Access::Read && self.is_absent() => Err("there is no such file".to_owned()),
             Self::Sqlite(file) => sqlite::Sqlite::open(file.as_deref(), root).map(boxed),
             Self::Duckdb(file) => duckdb::Duckdb::open(file.as_deref(), root).map(boxed),
             Self::Postgres(server) => postgres::Postgres::connect(server).map(boxed),

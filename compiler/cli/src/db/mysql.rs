@@ -65,6 +65,14 @@ impl Database for Mysql {
         Ok(rows)
     }
 
+    fn rolls_back_ddl(&self) -> bool {
+        false
+    }
+
+    fn drop_schema(&mut self, plain_name: &str) -> Result<(), Refusal> {
+        self.execute(&[&format!("drop schema if exists {plain_name}")])
+    }
+
     fn reset(&mut self) -> Result<(), Refusal> {
         self.0.reset().map_err(message)?;
         self.execute(&["set names utf8mb4"])

@@ -49,13 +49,7 @@ impl Database for Sqlite {
     }
 
     fn reset(&mut self) -> Result<(), Refusal> {
-        if !self.0.is_autocommit() {
-            self.query("rollback")?;
-        }
-        let drops = "select printf('drop %s if exists temp.\"%w\";', type, name) from temp.sqlite_schema \
-                     where type <> 'index' and name not like 'sqlite%'";
-        let drops: String = self.query(drops)?.into_iter().flatten().flatten().collect();
-        self.query(&drops).map(drop)
+        if self.0.is_autocommit() { Ok(()) } else { self.execute(&["rollback"]) }
     }
 }
 

@@ -1,0 +1,163 @@
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs,
+    path::{Path, PathBuf},
+};
+
+use etlc_compiler::{
+    backend::{Backend, Options, RunDate, Script},
+    ir::{LoadId, Program, Role, TableId},
+    manifest::{self, Manifest, script_path},
+};
+use miette::{Result, bail};
+use rayon::prelude::*;
+
+use crate::{
+    disk::cannot,
+    failure::{print, usage},
+    output::{Changes, Entry, Output},
+    project::{self, DialectArgs, ProjectArgs},
+    report::count,
+    run_date::Moment,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    dialects: DialectArgs,
+    /// The folder for the scripts [default: build]
+    #[arg(long, short, value_name = "FOLDER")]
+    out: Option<PathBuf>,
+    /// Fix the run date, instead of taking it from the client
+    #[arg(long, value_name = "DATE")]
+    run_date: Option<Moment>,
+    /// Put a scheduler's own text, such as '{{ ds }}', where the date goes
+    #[arg(long, value_name = "TEXT", conflicts_with = "run_date")]
+    placeholder: Option<String>,
+    /// Leave out client commands, for JDBC and other drivers
+    #[arg(long)]
+    plain: bool,
+    /// Write nothing, and fail if the folder is out of date
+    #[arg(long)]
+    check: bool,
+    #[command(flatten)]
+    project: ProjectArgs,
+}
+
+#[derive(Clone, Copy)]
+enum Job {
+    Schema,
+    Sources,
+    Load(LoadId),
+    Rewind(LoadId),
+    Verify(TableId),
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let project = args.project.open()?;
+    let settings = &project.settings;
+    let dialects = args.dialects.resolve(settings)?;
+    if dialects.is_empty() {
+        return Err(usage("say which dialect to build, with --dialect or in etl.toml"));
+    }
+    let run_date = match (args.run_date, args.placeholder.or(settings.placeholder.clone())) {
+        (Some(moment), _) => RunDate::Fixed(moment.to_string()),
+        (None, Some(text)) if text.trim().is_empty() => return Err(usage("the placeholder is empty")),
+        (None, Some(text)) => RunDate::Placeholder(text),
+        (None, None) => RunDate::Client,
+    };
+    let plain = args.plain || settings.plain == Some(true);
+    if plain && run_date == RunDate::Client {
+        return Err(usage("--plain needs --run-date or --placeholder, since only a client can pass the date"));
+    }
+    let options = Options { run_date, plain, runs_table: project::runs_table(settings)? };
+    let base = if args.project.path.is_some() && settings.out.is_none() { Path::new("") } else { &project.root };
+    let out = args.out.unwrap_or_else(|| base.join(settings.out.as_deref().unwrap_or(Path::new("build"))));
+
+    // Freeing a large program takes time, and the process is about to end.
+    let compiled = Box::leak(Box::new(project::compile(project)?));
+    let backends = compiled.backends(&dialects, &options)?;
+    let jobs = jobs(&compiled.program)?;
+    if args.check {
+        return check(&backends, &jobs, &out);
+    }
+
+    fs::create_dir_all(&out).map_err(cannot("create", &out))?;
+    // Builds into one folder take turns, where the file system can lock it.
+    let _lock = fs::File::open(&out).inspect(|folder| _ = folder.lock());
+    let subfolders: BTreeSet<_> = jobs.iter().filter_map(|(path, _)| Some(path.split_once('/')?.0)).collect();
+    let mut staged = Vec::new();
+    for backend in &backends {
+        let output = Output::new(&out, backend.dialect.name(), &subfolders)?;
+        let changes = fill(&output, backend, &jobs)?;
+        staged.push((backend.dialect, output, changes));
+    }
+    for (dialect, output, changes) in &staged {
+        output.commit(changes)?;
+        let (loads, written) = (count(compiled.program.loads.len(), "load"), count(changes.written.len(), "file"));
+        let removed =
+            if changes.stale.is_empty() { String::new() } else { format!(", {} removed", changes.stale.len()) };
+        eprintln!("Built {loads} in {}: {written} written{removed}.", out.join(dialect.name()).display());
+    }
+    Ok(())
+}
+
+fn check(backends: &[Backend], jobs: &[(String, Job)], out: &Path) -> Result<()> {
+    let mut lines = String::new();
+    for backend in backends {
+        let folder = out.join(backend.dialect.name());
+        let Changes { written, stale } = fill(&Output::compare_only(folder.clone()), backend, jobs)?;
+        for (state, paths) in [("out of date", written), ("left over", stale)] {
+            lines.extend(paths.iter().map(|path| format!("{state}: {}\n", folder.join(path).display())));
+        }
+    }
+    if !lines.is_empty() {
+        print(&lines)?;
+        bail!(help = "build again without --check", "the scripts in {} are stale", out.display());
+    }
+    eprintln!("The scripts in {} are up to date.", out.display());
+    Ok(())
+}
+
+/// Each script, and its path in the build.
+fn jobs(program: &Program) -> Result<Vec<(String, Job)>> {
+    let mut jobs = vec![("schema.sql".to_owned(), Job::Schema), ("sources.sql".to_owned(), Job::Sources)];
+    for (id, load) in (0..).map(LoadId).zip(&program.loads) {
+        jobs.push((script_path("loads", &load.name.text), Job::Load(id)));
+        jobs.push((script_path("rewind", &load.name.text), Job::Rewind(id)));
+    }
+    for (id, table) in (0..).map(TableId).zip(&program.tables).filter(|(_, table)| table.role == Role::Target) {
+        jobs.push((script_path("verify", &table.name.to_string()), Job::Verify(id)));
+    }
+    // Some file systems ignore case.
+    let mut seen = HashMap::with_capacity(jobs.len());
+    for (path, _) in &jobs {
+        if let Some(other) = seen.insert(path.to_lowercase(), path) {
+            bail!(help = "rename one of them", "{other} and {path} would be the same file");
+        }
+    }
+    Ok(jobs)
+}
+
+fn fill(output: &Output, backend: &Backend, jobs: &[(String, Job)]) -> Result<Changes> {
+    let add = |(path, job): &(String, Job)| Some(output.add(path.clone(), job.script(backend)?.to_string().as_bytes()));
+    let (mut manifest, entries) = rayon::join(|| Manifest::new(backend), || jobs.par_iter().filter_map(add).collect());
+    let entries: Result<Vec<Entry>> = entries;
+    let mut entries = entries?;
+    manifest.files = entries.iter().map(|entry| entry.path.clone()).collect();
+    manifest.files.sort_unstable();
+    entries.insert(0, output.add(manifest::FILE.to_owned(), &manifest.to_json())?);
+    output.changes(entries)
+}
+
+impl Job {
+    fn script(self, backend: &Backend) -> Option<Script> {
+        match self {
+            Self::Schema => Some(backend.schema()),
+            Self::Sources => Some(backend.sources()),
+            Self::Load(load) => Some(backend.load(load)),
+            Self::Rewind(load) => backend.rewind(load),
+            Self::Verify(table) => Some(backend.verify(table)),
+        }
+    }
+}

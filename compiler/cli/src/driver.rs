@@ -1,0 +1,69 @@
+//! Runs compiled scripts on a database, as its stock client would.
+
+use etlc_compiler::{
+    backend::{Backend, Options, RunDate, Script, StatementKind},
+    dialect::Dialect,
+    ir::{Program, TableName},
+};
+
+use crate::db::{Database, Refusal, Row};
+
+/// For scripts that take no run date.
+pub const ANY_DATE: &str = "2000-01-01";
+
+/// The rows of a script's result queries, each under its label.
+pub type Results = Vec<(String, Vec<Row>)>;
+
+/// Compiles as `build --plain --run-date` does.
+#[derive(Clone)]
+pub struct Compiler<'a> {
+    pub program: &'a Program,
+    pub dialect: &'static dyn Dialect,
+    pub runs_table: TableName,
+}
+
+impl Compiler<'_> {
+    pub fn options(&self, run_date: &str) -> Options {
+        Options { run_date: RunDate::Fixed(run_date.to_owned()), plain: true, runs_table: self.runs_table.clone() }
+    }
+
+    pub fn with<T>(&self, run_date: &str, compile: impl FnOnce(&Backend) -> T) -> T {
+        compile(&Backend::new(self.program, self.dialect, &self.options(run_date)))
+    }
+}
+
+/// Stops at the first error. Nothing of the script's session is left for the next.
+pub fn run(database: &mut dyn Database, script: &Script) -> Result<Results, Refusal> {
+    let outcome = send(database, script);
+    let reset = database.reset();
+    outcome.and_then(|results| reset.map(|()| results)).map_err(tidy)
+}
+
+/// The rows of all the script's results.
+pub fn rows(database: &mut dyn Database, script: &Script) -> Result<Vec<Row>, Refusal> {
+    Ok(run(database, script)?.into_iter().flat_map(|(_, rows)| rows).collect())
+}
+
+fn send(database: &mut dyn Database, script: &Script) -> Result<Results, Refusal> {
+    let mut results = Results::new();
+    for group in script.statements.chunk_by(|a, b| a.kind == StatementKind::Sql && b.kind == StatementKind::Sql) {
+        match &group[0].kind {
+            StatementKind::Sql => {
+                database.execute(&group.iter().map(|statement| &*statement.text).collect::<Vec<_>>())?
+            }
+            StatementKind::Result(label) => results.push((label.clone(), database.query(&group[0].text)?)),
+            StatementKind::Client => {}
+        }
+    }
+    Ok(results)
+}
+
+/// Engines wrap a refusal in the words of whichever error carries it.
+fn tidy(said: Refusal) -> Refusal {
+    let first_line = said.lines().next().unwrap_or_default();
+    let Some(start) = first_line.find("ETL_") else { return said };
+    match said[start..].strip_suffix(['\'', '"']).filter(|_| said[..start].ends_with(['\'', '"'])) {
+        Some(quoted) => quoted.replace("''", "'"),
+        None => said[start..].to_owned(),
+    }
+}

@@ -1,0 +1,48 @@
+//! What `run`, `rewind` and `verify` print as they go.
+
+use std::time::{Duration, Instant};
+
+use indicatif::ProgressBar;
+use miette::Result;
+use unicode_width::UnicodeWidthStr;
+
+use crate::{db::Row, failure::print};
+
+/// Does some work with a spinner on a terminal, and says how long it took.
+pub fn timed<T>(activity: String, work: impl FnOnce() -> T) -> (T, String) {
+    let spinner = ProgressBar::new_spinner().with_message(activity);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(120));
+    }
+    let start = Instant::now();
+    let outcome = work();
+    spinner.finish_and_clear();
+    (outcome, format!("{:.2} s", start.elapsed().as_secs_f64()))
+}
+
+/// One line: how it went, what it was, and the details.
+pub fn status(word: &str, name: &str, details: &str) -> Result<()> {
+    print(&(format!("{word:<7} {name}  {}", details.replace('\n', "\n        ")).trim_end().to_owned() + "\n"))
+}
+
+/// Rows in aligned columns, under a rule after the first.
+pub fn table(rows: &[Row]) -> String {
+    let mut lines: Vec<Vec<String>> =
+        rows.iter().map(|row| row.iter().map(|cell| printable(cell.as_deref())).collect()).collect();
+    let width =
+        |column: usize| lines.iter().filter_map(|line| line.get(column)).map(|cell| cell.width()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
+    lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
+    let line = |cells: &Vec<String>| {
+        let padded =
+            cells.iter().zip(&widths).map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
+        format!("  {}\n", padded.collect::<String>().trim_end())
+    };
+    lines.iter().map(line).collect()
+}
+
+/// A value must not move the cursor or start another row.
+pub fn printable(cell: Option<&str>) -> String {
+    let escaped = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+    cell.unwrap_or("NULL").chars().map(escaped).collect()
+}

@@ -1,0 +1,58 @@
+//! Finds loads and tables by the names on the command line.
+
+use etlc_compiler::ir::{LoadId, Program, TableId};
+use miette::Result;
+
+use crate::failure::usage;
+
+/// The loads that the selectors name, in running order; all of them if there is no selector.
+/// A selector is a load or a target. `+` before it adds all that it depends on, and after it all that depends on it.
+pub fn loads(program: &Program, selectors: &[String]) -> Result<Vec<LoadId>> {
+    let mut chosen = vec![selectors.is_empty(); program.loads.len()];
+    for selector in selectors {
+        let named = named_loads(program, selector.trim_matches('+'))?;
+        let (mut upstream, mut downstream) = (named.clone(), named);
+        for (index, load) in program.loads.iter().enumerate().rev().filter(|_| selector.starts_with('+')) {
+            if upstream[index] {
+                load.after.iter().for_each(|earlier| upstream[earlier.0 as usize] = true);
+            }
+        }
+        for (index, load) in program.loads.iter().enumerate() {
+            downstream[index] |=
+                selector.ends_with('+') && load.after.iter().any(|earlier| downstream[earlier.0 as usize]);
+            chosen[index] |= upstream[index] || downstream[index];
+        }
+    }
+    Ok((0..).map(LoadId).zip(chosen).filter_map(|(id, is_chosen)| is_chosen.then_some(id)).collect())
+}
+
+/// A table by its full name, or by its last part if only one table has that.
+pub fn table(program: &Program, name: &str) -> Result<TableId> {
+    let tables = || (0..).map(TableId).zip(&program.tables);
+    let mut by_last_part = tables().filter(|(_, table)| is_named(&table.name.table.text, name));
+    let only = by_last_part.next().filter(|_| by_last_part.next().is_none());
+    let found = tables().find(|(_, table)| is_named(&table.name.to_string(), name)).or(only);
+    found.map(|(id, _)| id).ok_or_else(|| unknown("table", name, tables().map(|(_, table)| table.name.to_string())))
+}
+
+fn named_loads(program: &Program, name: &str) -> Result<Vec<bool>> {
+    let mut named: Vec<_> = program.loads.iter().map(|load| is_named(&load.name.text, name)).collect();
+    if let (false, Ok(table)) = (named.contains(&true), table(program, name)) {
+        named = program.loads.iter().map(|load| load.outputs.iter().any(|output| output.table == table)).collect();
+    }
+    match named.contains(&true) {
+        true => Ok(named),
+        false => Err(unknown("load", name, program.loads.iter().map(|load| load.name.to_string()))),
+    }
+}
+
+fn is_named(declared: &str, given: &str) -> bool {
+    declared.to_lowercase() == given.trim().to_lowercase()
+}
+
+fn unknown(kind: &str, name: &str, known: impl Iterator<Item = String>) -> miette::Report {
+    let nearest =
+        known.map(|known| (strsim::damerau_levenshtein(&known.to_lowercase(), &name.to_lowercase()), known)).min();
+    let hint = nearest.filter(|(distance, _)| *distance <= 2).map(|(_, known)| format!("; did you mean `{known}`?"));
+    usage(format!("there is no {kind} `{name}`{}", hint.unwrap_or_default()))
+}
