@@ -8,6 +8,8 @@ pub struct Engine {
     pub date_option: &'static str,
     /// How a script reads it, as text.
     pub run_parameter: &'static str,
+    /// If no test runs its scripts on the engine itself, what is done instead: "parsed by sqlfluff".
+    pub only_checked: Option<&'static str>,
 
     pub quotes: (char, char),
     pub folding: Folding,
@@ -58,6 +60,7 @@ impl Engine {
         command: "",
         date_option: "",
         run_parameter: "",
+        only_checked: None,
         quotes: ('"', '"'),
         folding: Folding::Keep,
         longest_name: NameLimit::None,
