@@ -1,3 +1,11 @@
-//! What loads do to tables: the corpus, the model, faults, examples and the manual.
+//! What loads do to tables: the corpus, the model, faults, the examples and the manual.
 
 mod clients;
+mod concurrency;
+mod corpus;
+mod examples;
+mod faults;
+mod model;
+mod play;
+mod text;
+mod watch;

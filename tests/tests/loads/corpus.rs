@@ -1,0 +1,77 @@
+//! One corpus, with one set of expected rows, on every engine.
+
+use std::{env, fs, path::PathBuf};
+
+use etlc_tests::{Outcome, checkout, engine, etlc, files_under};
+
+use crate::play::Suite;
+
+/// Runs `test` on each file of the corpus whose path has one of `words`, and reports every failure.
+fn each_file(words: &[&str], test: impl Fn(&PathBuf) -> Result<(), String>) {
+    let root = checkout().join("tests/corpus");
+    let name = |file: &PathBuf| file.strip_prefix(&root).unwrap().display().to_string();
+    let mut files = files_under(&root);
+    files.retain(|file| name(file).ends_with(".etl") && words.iter().any(|word| name(file).contains(word)));
+    assert!(!files.is_empty(), "no file of the corpus has one of {words:?} in its path");
+    let failures: Vec<_> =
+        files.iter().filter_map(|file| Some(format!("{}: {}", name(file), test(file).err()?))).collect();
+    assert!(failures.is_empty(), "{} of {} files failed:\n\n{}", failures.len(), files.len(), failures.join("\n\n"));
+}
+
+fn chosen() -> String {
+    env::var("ETLC_CORPUS").unwrap_or_default()
+}
+
+fn suite(file: &PathBuf) -> Result<Suite, String> {
+    Suite::new(&fs::read_to_string(file).unwrap())
+}
+
+#[test]
+fn passes_etlc_test() {
+    each_file(&[&chosen()], |file| {
+        let outcome = Outcome::of(etlc().arg("test").arg(file));
+        if outcome.is_success() { suite(file)?.play_embedded() } else { Err(outcome.text()) }
+    });
+}
+
+#[test]
+#[ignore = "needs database engines"]
+fn passes_as_built_scripts() {
+    engine::each(|engine| each_file(&[&chosen()], |file| suite(file)?.play_on(engine, "")));
+}
+
+/// What a server's configuration, a role's defaults or a client's start-up file might have set.
+pub fn odd_settings(dialect: &str) -> &'static str {
+    match dialect {
+        "sqlite" => "pragma reverse_unordered_selects = on; pragma case_sensitive_like = on;\n.mode box\n.headers on\n",
+        "postgres" => {
+            "set datestyle = 'SQL, DMY'; set timezone = 'Pacific/Kiritimati'; set intervalstyle = 'iso_8601';
+             set search_path = absent, public, pg_temp; set standard_conforming_strings = off;
+             set transform_null_equals = on; set extra_float_digits = -5; set bytea_output = 'escape';
+             set default_transaction_isolation = 'repeatable read';
+             \\encoding LATIN1
+             \\set ON_ERROR_ROLLBACK on
+             \\set AUTOCOMMIT off\n"
+        }
+        "duckdb" => {
+            "set timezone = 'Pacific/Kiritimati'; set default_null_order = 'nulls_last'; set default_order = 'desc';
+             set default_collation = 'nocase'; set integer_division = true; set preserve_insertion_order = false;\n"
+        }
+        "mysql" => {
+            "set sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES,HIGH_NOT_PRECEDENCE,PAD_CHAR_TO_FULL_LENGTH,ALLOW_INVALID_DATES';
+             set time_zone = '+13:00', autocommit = 0, div_precision_increment = 0, sql_safe_updates = 1;
+             set sql_select_limit = 1, lc_time_names = 'zh_CN', transaction_isolation = 'SERIALIZABLE';
+             set names latin1;\n"
+        }
+        _ => panic!("no odd settings are known for {dialect}"),
+    }
+}
+
+#[test]
+#[ignore = "needs database engines"]
+fn passes_under_odd_settings() {
+    let sensitive = ["short/", "text/", "types/round_trip", "types/fitting", "queries/expressions", "queries/windows"];
+    engine::each_of(crate::faults::TRANSACTIONAL, |engine| {
+        each_file(&sensitive, |file| suite(file)?.play_on(engine, odd_settings(engine.dialect())));
+    });
+}

@@ -1,0 +1,93 @@
+//! The examples and the manual's code work as they say.
+
+use std::{fs, path::PathBuf};
+
+use etlc_tests::{Project, checkout, engine, files_under};
+
+use crate::play::{Built, Embedded, Suite};
+
+const TESTED: [&str; 4] = ["accumulating_snapshot", "change_feed", "fact_lookup", "running_totals"];
+
+fn example(name: &str) -> Project {
+    Project::copy_of(&checkout().join("examples").join(name))
+}
+
+#[test]
+fn the_examples_pass_their_tests_without_a_warning() {
+    for name in TESTED {
+        example(name).etlc(&["test"]).succeeds();
+    }
+    for name in TESTED.into_iter().chain(["warehouse"]) {
+        let project = example(name);
+        assert_eq!(project.etlc(&["check", "--format", "json"]).succeeds().stdout.trim(), "[]", "{name}");
+        project.etlc(&["fmt", "--check"]).succeeds();
+    }
+}
+
+#[test]
+#[ignore = "needs database engines"]
+fn the_examples_pass_their_tests_on_every_engine() {
+    engine::each(|engine| {
+        for file in TESTED.iter().flat_map(|name| files_under(&checkout().join("examples").join(name))) {
+            if file.extension().is_some_and(|end| end == "etl") {
+                let played =
+                    Suite::new(&fs::read_to_string(&file).unwrap()).and_then(|suite| suite.play_on(engine, ""));
+                played.unwrap_or_else(|failure| panic!("{}: {failure}", file.display()));
+            }
+        }
+    });
+}
+
+/// Runs the warehouse's three days, and gives its declarations with the test of what it then holds.
+fn run_warehouse(url: &str) -> Suite {
+    let project = example("warehouse");
+    project.etlc(&["run", "--run-date", "2024-03-01", "--until", "2024-03-03", "--db", url]).succeeds();
+    let declarations = ["sources.etl", "ods.etl", "mart.etl"].map(|file| project.read(file)).concat();
+    Suite::new(&(declarations + include_str!("warehouse.etl"))).unwrap()
+}
+
+#[test]
+fn the_warehouse_runs_on_the_embedded_database() {
+    let folder = Project::empty();
+    let file = folder.path("warehouse.db");
+    let suite = run_warehouse(&format!("sqlite:{}", file.display()));
+    suite.play(&suite.program.tests[0], "sqlite", &mut Embedded::open(&suite, Some(file))).unwrap();
+}
+
+#[test]
+#[ignore = "needs database engines"]
+fn the_warehouse_runs_on_each_engine_that_reads_files() {
+    engine::each_of(&["postgres", "duckdb"], |engine| {
+        let suite = run_warehouse(&engine.url());
+        suite.play(&suite.program.tests[0], engine.dialect(), &mut Built::new(&suite, engine).unwrap()).unwrap();
+    });
+}
+
+/// The code of a page's `etl` blocks, at the lines where the page has it.
+fn code_of(page: &str) -> String {
+    let mut inside = false;
+    let code = page.lines().map(|line| {
+        let is_fence = line.trim_start().starts_with("```");
+        inside = if is_fence { line.trim() == "```etl" } else { inside };
+        if inside && !is_fence { line } else { "" }
+    });
+    code.collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn each_page_of_the_manual_is_a_project_that_passes_its_tests() {
+    let top = fs::read_dir(checkout()).unwrap().map(|entry| entry.unwrap().path());
+    let files = top.chain(files_under(&checkout().join("docs")));
+    let pages: Vec<PathBuf> = files.filter(|file| file.extension().is_some_and(|end| end == "md")).collect();
+    let mut checked = 0;
+    for page in pages {
+        let code = code_of(&fs::read_to_string(&page).unwrap());
+        if !code.trim().is_empty() {
+            let has_tests = code.lines().any(|line| line.starts_with("test "));
+            let outcome = Project::new(&code).etlc(&[if has_tests { "test" } else { "check" }]);
+            assert!(outcome.is_success(), "{}:\n{}", page.display(), outcome.text());
+            checked += 1;
+        }
+    }
+    assert!(checked > 0, "no page has code");
+}

@@ -1,0 +1,186 @@
+//! One load's rows and runs, and the rules that all strategies share. It follows the manual, not the compiler.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::civil::DateTime;
+
+use super::{
+    rows::{SourceRow, TargetRow},
+    shape::{Family, Role, Shape},
+};
+
+#[derive(Clone)]
+pub struct State<'a> {
+    pub shape: &'a Shape,
+    /// The `part` in its scope.
+    pub owns: &'static str,
+    pub rows: Vec<TargetRow>,
+    /// The batch of each attempt of each run.
+    pub runs: BTreeMap<DateTime, Vec<Vec<SourceRow>>>,
+    /// The rows before the latest run, while `undo` keeps them.
+    pub before_latest: Option<Vec<TargetRow>>,
+    /// The manual no longer says what the columns that are not compared hold.
+    pub tracked_only: bool,
+    /// Every cause for refusing the step that made this state.
+    pub refusals: BTreeSet<&'static str>,
+}
+
+/// The manual leaves the result of this step open, so the test does not take it.
+pub struct Unspecified;
+
+pub type Step = Result<(), Unspecified>;
+
+impl<'a> State<'a> {
+    pub fn new(shape: &'a Shape, owns: &'static str) -> Self {
+        let (rows, runs, refusals) = Default::default();
+        Self { shape, owns, rows, runs, before_latest: None, tracked_only: false, refusals }
+    }
+
+    pub fn refuse_if(&mut self, condition: bool, code: &'static str) {
+        if condition {
+            self.refusals.insert(code);
+        }
+    }
+
+    pub fn last_run(&self) -> Option<DateTime> {
+        self.runs.keys().next_back().copied()
+    }
+
+    pub fn is_late(&self, run: DateTime) -> bool {
+        self.last_run().is_some_and(|last| run < last)
+    }
+
+    pub fn run(&mut self, moment: DateTime, source: &[SourceRow]) -> Step {
+        let (shape, run) = (self.shape, self.shape.identity(moment));
+        let batch: Vec<_> = source.iter().filter(|row| !shape.partitioned || row.day == run.date()).copied().collect();
+        self.check_gap(run, source)?;
+        let batch = self.settle(batch)?;
+        let before = self.clone();
+        match shape.family {
+            Family::Replace => self.replace(run, &batch),
+            Family::Append => self.append(run, &batch),
+            Family::Partitions => self.replace_partitions(run, &batch),
+            Family::Ring => self.ring(run, &batch),
+            Family::Upsert => self.upsert(run, &batch)?,
+            Family::History | Family::Snapshots => self.check_history_order(run),
+            Family::EventHistory | Family::EventUpsert => {}
+        }
+        let attempts = self.runs.entry(run).or_default();
+        if shape.partitioned && shape.is_history() && !shape.has_events() {
+            attempts.clear();
+        }
+        attempts.push(batch.clone());
+        self.replay();
+
+        let changed = self.tracked_rows() != before.tracked_rows();
+        self.refuse_if(batch.is_empty() && changed && !shape.allow_empty, "ETL_EMPTY_SOURCE");
+        if shape.limited && (shape.is_history() || shape.is_upsert()) {
+            self.check_removed_keys(&before, run)?;
+        }
+        // An empty rerun might be said to undo a change to the other columns.
+        if batch.is_empty() && !changed && self.rows != before.rows { Err(Unspecified) } else { Ok(()) }
+    }
+
+    pub fn rewind(&mut self, from: DateTime) -> Step {
+        let forgotten = self.runs.split_off(&from);
+        match self.shape.family {
+            Family::Partitions if self.shape.dates_from_batch => return Err(Unspecified),
+            Family::Append | Family::Partitions | Family::Ring => self.rows.retain(|row| row.day < from.date()),
+            Family::Upsert if self.shape.undo && !forgotten.is_empty() => {
+                self.refuse_if(forgotten.len() > 1 || self.before_latest.is_none(), "ETL_OUT_OF_ORDER");
+                self.rows = self.before_latest.take().unwrap_or_default();
+            }
+            _ => self.tracked_only |= self.shape.role == Role::Overwritten,
+        }
+        self.replay();
+        Ok(())
+    }
+
+    /// A history, and any table of events, is a function of the runs that count.
+    fn replay(&mut self) {
+        if self.shape.has_events() {
+            self.replay_events();
+        } else if self.shape.is_history() {
+            self.replay_history();
+        }
+    }
+
+    fn tracked_rows(&self) -> Vec<TargetRow> {
+        let tracked =
+            |row: &TargetRow| TargetRow { values: row.values.tracked(self.shape), stamp: Default::default(), ..*row };
+        self.rows.iter().map(tracked).collect()
+    }
+
+    fn check_gap(&mut self, run: DateTime, source: &[SourceRow]) -> Step {
+        let shape = self.shape;
+        if matches!(shape.family, Family::Upsert | Family::History)
+            && shape.partitioned
+            && !shape.full
+            && !shape.allow_gaps
+        {
+            let previous = self.runs.range(..run).next_back().map(|(previous, _)| previous.date());
+            let skips =
+                previous.is_some_and(|previous| source.iter().any(|row| previous < row.day && row.day < run.date()));
+            if skips && self.last_run() >= Some(run) {
+                return Err(Unspecified);
+            }
+            self.refuse_if(skips, "ETL_GAP");
+        }
+        Ok(())
+    }
+
+    fn check_removed_keys(&mut self, before: &Self, run: DateTime) -> Step {
+        let too_many = |earlier: &Self| {
+            let live: Vec<_> = earlier.rows.iter().filter(|row| row.is_live()).collect();
+            let removed = live.iter().filter(|old| !self.rows.iter().any(|row| row.is_live() && row.key == old.key));
+            removed.count() * 2 > live.len()
+        };
+        // A rerun might count from before its first attempt, or from after it.
+        let mut rewound = before.clone();
+        rewound.rewind(run)?;
+        let refused = too_many(before);
+        if before.is_late(run) || too_many(&rewound) != refused {
+            return Err(Unspecified);
+        }
+        self.refuse_if(refused, "ETL_TOO_MANY_REMOVED");
+        Ok(())
+    }
+
+    /// Applies `only`, `latest` and `carry` within the batch, and the guards on its rows.
+    fn settle(&mut self, mut batch: Vec<SourceRow>) -> Result<Vec<SourceRow>, Unspecified> {
+        let shape = self.shape;
+        for row in &mut batch {
+            row.values.b = row.values.b.filter(|_| shape.role != Role::Omitted);
+            self.refuse_if(
+                shape.keyed && row.key.0.is_none() || shape.has_events() && row.at.is_none(),
+                "ETL_NULL_KEY",
+            );
+            self.refuse_if(shape.scoped && row.key.1 != self.owns, "ETL_OUT_OF_SCOPE");
+        }
+        if shape.keyed {
+            batch.sort_by_key(|row| (row.key, row.at, row.day, row.seq));
+            let same = |x: &SourceRow, y: &SourceRow| (x.key, x.at, x.day) == (y.key, y.at, y.day);
+            batch = batch.chunk_by(same).map(|rivals| self.winner(rivals)).collect::<Result<_, _>>()?;
+        }
+        let fails = batch.iter().any(|row| !row.deleted && row.values.b >= Some(9));
+        self.refuse_if(shape.checked && fails, "ETL_CHECK_FAILED");
+        Ok(batch)
+    }
+
+    /// `rivals` are in the order of `latest`.
+    fn winner(&mut self, rivals: &[SourceRow]) -> Result<SourceRow, Unspecified> {
+        let shape = self.shape;
+        let (mut winner, losers) = rivals.split_last().map(|(last, others)| (*last, others)).unwrap();
+        let ties = rivals.windows(2).any(|pair| pair[0].seq == pair[1].seq);
+        if shape.carry && shape.latest && (ties || losers.iter().any(|row| row.deleted)) {
+            return Err(Unspecified);
+        }
+        for loser in losers.iter().rev() {
+            let differs = loser.deleted != winner.deleted || !winner.deleted && loser.values != winner.values;
+            let may_tie = shape.latest || shape.has_events();
+            self.refuse_if(loser.seq == winner.seq && (differs || !may_tie), "ETL_DUPLICATE_KEY");
+            winner.values = winner.values.carried(loser.values, shape);
+        }
+        Ok(winner)
+    }
+}

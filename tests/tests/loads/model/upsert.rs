@@ -1,0 +1,43 @@
+//! `upsert`, without events.
+
+use jiff::civil::DateTime;
+
+use super::{
+    rows::{SourceRow, TargetRow},
+    shape::Role,
+    state::{State, Step, Unspecified},
+};
+
+impl State<'_> {
+    pub fn upsert(&mut self, run: DateTime, batch: &[SourceRow]) -> Step {
+        let shape = self.shape;
+        self.refuse_if(self.is_late(run), "ETL_OUT_OF_ORDER");
+        if shape.undo && self.last_run() == Some(run) {
+            self.rows = self.before_latest.take().ok_or(Unspecified)?;
+        }
+        self.before_latest = Some(self.rows.clone());
+
+        for old in &mut self.rows {
+            let Some(new) = batch.iter().find(|row| row.key == old.key) else {
+                old.gone |= shape.removes_missing;
+                continue;
+            };
+            let mut values = if old.gone { new.values } else { new.values.carried(old.values, shape) };
+            if shape.role == Role::InsertOnly {
+                values.b = old.values.b;
+            }
+            if new.deleted {
+                old.gone = true;
+            } else if old.gone || values.tracked(shape) != old.values.tracked(shape) {
+                *old = TargetRow { values, ..TargetRow::new(new, run) };
+            }
+        }
+        self.rows.retain(|row| shape.soft_delete || !row.gone);
+        for new in batch.iter().filter(|row| !row.deleted) {
+            if self.rows.iter().all(|old| old.key != new.key) {
+                self.rows.push(TargetRow::new(new, run));
+            }
+        }
+        Ok(())
+    }
+}
