@@ -11,6 +11,7 @@ pub mod dialect;
 pub mod ir;
 mod lower;
 pub mod manifest;
+pub mod migrate;
 pub mod plan;
 mod script;
 pub mod source;

@@ -34,6 +34,10 @@ pub struct Load {
     pub name: SmolStr,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doc: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quoted: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_watermark: bool,
     pub script: String,
     /// The loads that must run first.
     pub after: Vec<SmolStr>,
@@ -46,6 +50,15 @@ pub struct Output {
     pub table: SmolStr,
     pub strategy: SmolStr,
     pub lineage: Vec<Lineage>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub companion: Option<Companion>,
+}
+
+/// The table that a load keeps beside its target, in the same schema.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Companion {
+    pub name: SmolStr,
+    pub columns: Vec<Column>,
 }
 
 /// The tables' columns that one target column is computed from.
@@ -61,6 +74,9 @@ pub struct Table {
     pub name: SmolStr,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doc: Option<String>,
+    /// Given only if one of them is quoted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name_parts: Option<Vec<ir::Name>>,
     pub role: SmolStr,
     pub mode: SmolStr,
     pub key: Vec<SmolStr>,
@@ -69,6 +85,10 @@ pub struct Table {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<[SmolStr; 2]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history_options: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surrogate: Option<SmolStr>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     pub columns: Vec<Column>,
 }
@@ -76,10 +96,16 @@ pub struct Table {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Column {
     pub name: SmolStr,
+    /// As the language spells it.
     #[serde(rename = "type")]
     pub ty: SmolStr,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub not_null: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quoted: bool,
+    /// Only a constant one, which the database knows too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub default: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub doc: Option<String>,
 }
@@ -129,6 +155,7 @@ impl Load {
         let output = |output: &ir::Output| Output {
             table: name(output.table),
             strategy: output.strategy.name().into(),
+            companion: crate::storage::companion(program, load, output).map(Companion::new),
             lineage: (output.mappings.iter())
                 .map(|mapping| Lineage {
                     column: column(output.table, mapping.column),
@@ -141,6 +168,8 @@ impl Load {
         Self {
             name: load.name.text.clone(),
             doc: load.doc.as_deref().map(Into::into),
+            quoted: load.name.quoted,
+            has_watermark: !crate::strategy::watermarked(program, load).is_empty(),
             script: script_path("loads", &load.name.text),
             after: load.after.iter().map(|&earlier: &LoadId| program[earlier].name.text.clone()).collect(),
             inputs: load.reads.iter().copied().map(name).collect(),
@@ -152,24 +181,69 @@ impl Load {
 impl Table {
     fn new(table: &ir::Table) -> Self {
         let name = |column: ColumnId| table.columns[column].name.text.clone();
-        let column = |column: &ir::Column| Column {
-            name: column.name.text.clone(),
-            ty: column.native.as_deref().map_or_else(|| column.ty.to_smolstr(), Into::into),
-            not_null: column.not_null,
-            doc: column.doc.as_deref().map(Into::into),
-        };
+        let parts = || table.name.qualifiers.iter().chain([&table.name.table]);
         Self {
             name: table.name.to_smolstr(),
             doc: table.doc.as_deref().map(Into::into),
+            name_parts: parts().any(|part| part.quoted).then(|| parts().cloned().collect()),
+            history_options: history_options(table),
+            surrogate: table.surrogate.map(name),
             role: if table.role == ir::Role::Source { "source" } else { "target" }.into(),
             mode: if table.mode == ir::Mode::Full { "full" } else { "incremental" }.into(),
             key: table.key.iter().copied().map(name).collect(),
             partition: table.partition.map(name),
             history: table.history.as_ref().map(|history| [history.from, history.to].map(name)),
             file: table.file.as_ref().map(|file| file.pattern()),
-            columns: table.columns.iter().map(column).collect(),
+            columns: table.columns.iter().map(Column::new).collect(),
         }
     }
+}
+
+impl Column {
+    fn new(column: &ir::Column) -> Self {
+        let is_plain = column.native.is_none() && column.storage.is_none();
+        Self {
+            name: column.name.text.clone(),
+            ty: if is_plain { column.ty.to_smolstr() } else { column.type_text().into() },
+            not_null: column.not_null,
+            quoted: column.name.quoted,
+            default: default_text(column),
+            doc: column.doc.as_deref().map(Into::into),
+        }
+    }
+}
+
+impl Companion {
+    fn new(table: crate::sql::TableDefinition) -> Self {
+        let column = |stored: crate::sql::ColumnDefinition| {
+            let column = ir::Column::new(stored.name.to_name(), Default::default(), stored.ty);
+            Column::new(&ir::Column { native: stored.native, ..column })
+        };
+        Self { name: table.name.table.text, columns: table.columns.into_iter().map(column).collect() }
+    }
+}
+
+fn value_text(value: &ir::Value) -> String {
+    match value {
+        ir::Value::Null => "null".into(),
+        ir::Value::Bool(flag) => flag.to_string(),
+        ir::Value::Int(number) => number.to_string(),
+        ir::Value::Number(digits) => digits.to_string(),
+        ir::Value::Text(text) => format!("'{}'", text.replace('\'', "''")),
+        ir::Value::Date(date) => format!("date '{date}'"),
+        ir::Value::Timestamp(moment) => format!("timestamp '{} {}'", moment.date(), moment.time()),
+    }
+}
+
+pub(crate) fn default_text(column: &ir::Column) -> Option<String> {
+    if let ir::ExprKind::Literal(value) = &column.default.as_ref()?.kind { Some(value_text(value)) } else { None }
+}
+
+/// How a history's dates are to be read.
+pub(crate) fn history_options(table: &ir::Table) -> Option<String> {
+    let history = table.history.as_ref()?;
+    let end = if history.inclusive { "inclusive" } else { "exclusive" };
+    Some(format!("end: {end}, open: {}", value_text(&history.open)))
 }
 
 /// Gives each field, file, load and table a line of its own: a diff stays readable, and the file stays small.

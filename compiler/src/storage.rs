@@ -175,7 +175,7 @@ fn indexed(name: TableName, columns: Vec<ColumnDefinition>, by: Vec<Ident>) -> T
     TableDefinition::new(name, columns, indexes)
 }
 
-fn index(table: &TableName, columns: Vec<Ident>) -> Index {
+pub fn index(table: &TableName, columns: Vec<Ident>) -> Index {
     let identity =
         columns.iter().fold(logged_table_name(table), |text, column| text + "\n" + &column.text().to_lowercase());
     let stem = table.table.text.trim_start_matches(Name::RESERVED_PREFIX);

@@ -3,7 +3,8 @@
 pub mod commands;
 pub mod db;
 pub mod disk;
-pub mod driver;
+pub mod drift;
+mod driver;
 pub mod failure;
 mod junit;
 pub mod output;

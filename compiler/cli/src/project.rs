@@ -226,7 +226,7 @@ fn dotted(text: &str) -> Result<Vec<Name>> {
     parts.map(|part| name(part.trim())).collect()
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
     Ok((name.trim().to_owned(), value.to_owned()))
 }

@@ -39,7 +39,7 @@ impl Backend<'_> {
         self.closing(lines, "verify/NAME.sql", false)
     }
 
-    pub(super) fn closing(&self, mut lines: Vec<String>, script: &str, takes_date: bool) -> Vec<String> {
+    pub(crate) fn closing(&self, mut lines: Vec<String>, script: &str, takes_date: bool) -> Vec<String> {
         let engine = self.setting.engine;
         lines.push(String::new());
         let date = match &self.options.run_date {

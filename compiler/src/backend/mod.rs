@@ -49,6 +49,17 @@ impl<'a> Backend<'a> {
         Self { setting, program, dialect, options: options.clone() }
     }
 
+    pub fn run_log(&self) -> &crate::sql::TableDefinition {
+        &self.setting.run_log
+    }
+
+    /// Whether two names are the same one to the engine.
+    pub fn spells_alike(&self, a: &TableName, b: &TableName) -> bool {
+        let mut printer = Printer::new(self.dialect, &self.options.run_date, true);
+        let [a, b] = [a, b].map(|name| printer.capture(|p| _ = p.table(name)));
+        if self.setting.engine.folding == crate::dialect::Folding::Keep { a.eq_ignore_ascii_case(&b) } else { a == b }
+    }
+
     pub fn load(&self, id: LoadId) -> Script {
         let load = &self.program[id];
         self.script(self.load_header(load), strategy::load(&self.setting, load))

@@ -19,7 +19,7 @@ impl Backend<'_> {
         (0..).map(TableId).take(self.program.tables.len()).collect()
     }
 
-    fn stored_tables_of(&self, chosen: &[TableId]) -> Vec<Arc<TableDefinition>> {
+    pub fn stored_tables_of(&self, chosen: &[TableId]) -> Vec<Arc<TableDefinition>> {
         let (program, run_log) = (self.program, &self.setting.run_log);
         let mut tables = vec![run_log.clone()];
         if program.loads.iter().any(|load| !strategy::watermarked(program, load).is_empty()) {

@@ -32,6 +32,7 @@ mod types;
 mod unit;
 mod view;
 
+pub(crate) use self::types::casts_to;
 pub use self::{
     catalog::{Catalog, Param, Preset},
     function::Overload,

@@ -1,5 +1,5 @@
-use super::{Dialect, Engine, RowId, Spelling, pattern, standard};
-use crate::ir::Type;
+use super::{Dialect, Engine, RowId, Spelling, alter, pattern, standard};
+use crate::ir::{TableName, Type};
 use crate::sql::*;
 
 pub struct Duckdb;
@@ -97,5 +97,16 @@ impl Dialect for Duckdb {
     fn create_table(&self, p: &mut Printer, table: &TableDefinition) {
         p.word("create table if not exists ").table_definition(table).table_suffix(table).end();
         p.comment_on(table);
+    }
+
+    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
+        match alteration {
+            Alteration::AddColumn(column) if column.not_null => {
+                self.alter(p, table, &Alteration::AddColumn(ColumnDefinition { not_null: false, ..column.clone() }));
+                p.alter_column(table, &column.name).word("set not null").end();
+            }
+            Alteration::Describe(definition) => p.comment_on(definition),
+            _ => alter::standard(p, table, alteration),
+        }
     }
 }

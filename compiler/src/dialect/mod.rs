@@ -1,5 +1,6 @@
 //! One file an engine: what it can do, and how it spells things. A dialect never names a strategy.
 
+pub mod alter;
 mod duckdb;
 mod engine;
 mod postgres;
@@ -109,6 +110,20 @@ pub trait Dialect: Sync {
 
     /// The table, its indexes and its comments, each unless it exists.
     fn create_table(&self, p: &mut Printer, table: &TableDefinition);
+
+    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
+        alter::standard(p, table, alteration);
+    }
+
+    /// Whether [`Alteration::Rename`] can take a table to another schema.
+    fn moves_tables(&self) -> bool {
+        false
+    }
+
+    /// Whether a table's indexes must be dropped while its columns are changed or dropped.
+    fn replaces_columns(&self) -> bool {
+        false
+    }
 
     fn column(&self, p: &mut Printer, column: &ColumnDefinition) {
         p.ident(&column.name).word(" ").column_type(column);

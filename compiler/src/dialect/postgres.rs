@@ -1,5 +1,5 @@
-use super::{Dialect, Engine, Folding, NameLimit, RowId, Spelling, pattern, standard};
-use crate::ir::Type;
+use super::{Dialect, Engine, Folding, NameLimit, RowId, Spelling, alter, pattern, standard};
+use crate::ir::{TableName, Type};
 use crate::sql::*;
 
 pub struct Postgres;
@@ -124,5 +124,25 @@ impl Dialect for Postgres {
         p.table_suffix(table).end();
         p.create_indexes(table);
         p.comment_on(table);
+    }
+
+    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
+        match alteration {
+            Alteration::AddIndex(index) => p.create_index(table, index),
+            Alteration::DropIndex(name) => p.word("drop index if exists ").table(&alter::beside(table, name)).end(),
+            Alteration::Describe(definition) => p.comment_on(definition),
+            Alteration::Rename(new) if new.qualifiers != table.qualifiers => {
+                let schema = new.qualifiers.last().map_or(Ident::plain("public"), Ident::from);
+                p.alter_table(table).word("set schema ").ident(&schema).end();
+                if new.table != table.table {
+                    alter::standard(p, &TableName { table: table.table.clone(), ..new.clone() }, alteration);
+                }
+            }
+            _ => alter::standard(p, table, alteration),
+        }
+    }
+
+    fn moves_tables(&self) -> bool {
+        true
     }
 }

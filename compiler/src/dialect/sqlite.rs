@@ -1,8 +1,8 @@
 //! SQLite keeps dates as ISO text and decimals in doubles, and converts anything without complaint, so most of this
 //! file is about making it strict.
 
-use super::{Dialect, Engine, Spelling, standard};
-use crate::ir::Type;
+use super::{Dialect, Engine, Spelling, alter, standard};
+use crate::ir::{TableName, Type};
 use crate::sql::*;
 
 pub struct Sqlite;
@@ -213,5 +213,27 @@ impl Dialect for Sqlite {
     fn create_table(&self, p: &mut Printer, table: &TableDefinition) {
         p.word("create table if not exists ").table_definition(table).table_suffix(table).end();
         p.create_indexes(table);
+    }
+
+    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
+        match alteration {
+            Alteration::ChangeColumn(change) => {
+                // A column can be added as `not null` only with a default. Loads never leave such a column out.
+                let default = change.to.default.clone().or(change.to.not_null.then(|| int(0)));
+                alter::replace_column(p, table, change, ColumnDefinition { default, ..change.to.clone() });
+            }
+            Alteration::AddIndex(index) => p.create_index(table, index),
+            Alteration::DropIndex(name) => p.word("drop index if exists ").ident(name).end(),
+            Alteration::Rename(new) => p.alter_table(table).word("rename to ").table(new).end(),
+            _ => alter::standard(p, table, alteration),
+        }
+    }
+
+    fn moves_tables(&self) -> bool {
+        true
+    }
+
+    fn replaces_columns(&self) -> bool {
+        true
     }
 }

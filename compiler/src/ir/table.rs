@@ -189,4 +189,19 @@ impl Column {
     pub fn new(name: Name, span: Span, ty: Type) -> Self {
         Self { name, span, doc: None, ty, storage: None, native: None, not_null: false, default: None }
     }
+
+    /// The type as a declaration spells it.
+    pub fn type_text(&self) -> String {
+        let storage = match self.storage {
+            None => "",
+            Some(Storage::CompactDate) => " stored as 'yyyymmdd'",
+            Some(Storage::IsoDate) => " stored as 'yyyy-mm-dd'",
+            Some(Storage::YesNo) => " stored as 'Y/N'",
+            Some(Storage::IntDate | Storage::IntFlag) => " stored as int",
+        };
+        match &self.native {
+            Some(native) => format!("native '{}'", native.replace('\'', "''")),
+            None => format!("{}{storage}", self.ty),
+        }
+    }
 }

@@ -9,6 +9,8 @@ use crate::ir::{Type, Value};
 pub enum Expr {
     /// An alias and a column.
     Column(Ident, Ident),
+    /// A column of the table that is being altered, which can have no alias.
+    Own(Ident),
     Literal(Value),
     Fact(Box<Fact>),
     /// The run date's text, as the caller gave it.

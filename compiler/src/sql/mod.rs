@@ -1,5 +1,6 @@
 //! A small SQL tree that knows no dialect, and the one printer.
 
+mod alteration;
 mod expr;
 mod name;
 mod op;
@@ -7,4 +8,4 @@ mod print;
 mod query;
 mod statement;
 
-pub use self::{expr::*, name::*, op::*, print::*, query::*, statement::*};
+pub use self::{alteration::*, expr::*, name::*, op::*, print::*, query::*, statement::*};

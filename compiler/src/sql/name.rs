@@ -22,6 +22,13 @@ impl Ident {
         }
     }
 
+    pub fn to_name(&self) -> Name {
+        match self {
+            Self::Plain(text) => Name::bare(text.clone()),
+            Self::User(name) => name.clone(),
+        }
+    }
+
     /// A column of the table that has this alias.
     pub fn col(&self, column: &Ident) -> Expr {
         Expr::Column(self.clone(), column.clone())

@@ -30,6 +30,7 @@ pub enum Statement {
     },
     CreateSchema(Vec<Ident>),
     CreateTable(Arc<TableDefinition>),
+    Alter(TableName, super::Alteration),
 }
 
 #[derive(Clone, Debug, Default)]

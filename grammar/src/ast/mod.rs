@@ -113,6 +113,14 @@ pub struct File {
     pub decls: Vec<Decl>,
 }
 
+impl File {
+    /// The declaration that holds the byte at `offset`.
+    pub fn decl_at(&self, offset: u32) -> Option<&Decl> {
+        let first_open = self.decls.partition_point(|decl| decl.span.end <= offset);
+        self.decls.get(first_open).filter(|decl| decl.span.start <= offset)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decl {
     pub doc: Doc,

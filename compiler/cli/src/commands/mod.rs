@@ -3,9 +3,11 @@
 mod build;
 mod check;
 mod completions;
+mod docs;
 mod explain;
 mod import;
 mod init;
+mod migrate;
 mod rewind;
 mod run;
 mod test;
@@ -42,6 +44,10 @@ enum Command {
     Explain(explain::Args),
     /// Write .etl files from mapping sheets, CREATE TABLE scripts or a database
     Import(import::Args),
+    /// Write a site with the project's lineage, or its mapping workbook
+    Docs(docs::Args),
+    /// Write the script that brings an earlier build's tables up to date
+    Migrate(migrate::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -58,6 +64,8 @@ impl Cli {
             Command::Verify(args) => verify::run(args),
             Command::Explain(args) => explain::run(args),
             Command::Import(args) => import::run(args),
+            Command::Docs(args) => docs::run(args),
+            Command::Migrate(args) => migrate::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }

@@ -3,6 +3,7 @@ use miette::{Result, bail};
 
 use crate::{
     db::{Access, DbArgs},
+    drift::Catalog,
     driver::{self, ANY_DATE},
     progress::{self, status},
     project::ProjectArgs,
@@ -33,14 +34,23 @@ pub fn run(args: Args) -> Result<()> {
     let database = &mut *address.connect(&compiled.project.root, Access::Read)?;
 
     compiler.with(ANY_DATE, |backend| {
+        let catalog = Catalog::read(database, backend.dialect)?;
         let mut failed = 0;
+        let is_read =
+            |id: &TableId| args.select.is_empty() || loads.iter().any(|&load| program[load].reads.contains(id));
+        for table in (0..program.tables.len() as u32).map(TableId).filter(is_read).map(|id| &program[id]) {
+            failed += usize::from(report_differences(&table.name.to_string(), catalog.of_source(table))?);
+        }
         let targets = (0..)
             .map(TableId)
             .zip(&program.tables)
             .filter(|(id, table)| table.role == Role::Target && is_selected(*id));
         for (id, table) in targets {
             let name = table.name.to_string();
+            let is_different = report_differences(&name, catalog.of_target(id, backend))?;
+            // Its rows are checked all the same, since a table that is taken over often differs a little.
             match progress::timed(name.clone(), || driver::run(database, &backend.verify(id))) {
+                (Ok(_), _) if is_different => failed += 1,
                 (Ok(_), time) => status("ok", &name, &format!("({time})"))?,
                 (Err(said), _) => {
                     failed += 1;
@@ -53,4 +63,10 @@ pub fn run(args: Args) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// Says whether there were any.
+fn report_differences(table: &str, differences: Vec<String>) -> Result<bool> {
+    differences.iter().try_for_each(|difference| status("FAILED", table, difference))?;
+    Ok(!differences.is_empty())
 }

@@ -1,7 +1,9 @@
 //! A checked project as the rows of a mapping workbook. Expressions are copied from the project's own text.
 
+use std::io::{self, Cursor, Read};
+
 use etlc_compiler::{
-    ir::{self, Column, ExprKind, Input, Mode, Program, Relation, Role, Storage, Table},
+    ir::{self, Column, ExprKind, Input, Mode, Program, Relation, Role, Table},
     source::{FileId, SourceFile, Span},
 };
 use etlc_grammar::ast::{self, DeclKind, PropertyKind};
@@ -9,7 +11,9 @@ use rayon::prelude::*;
 use rust_xlsxwriter::{DocProperties, ExcelDateTime};
 
 use super::*;
-use crate::{text, types};
+use crate::text;
+
+const AUTHOR: &str = "etlc";
 
 struct Project<'a> {
     program: &'a Program,
@@ -33,11 +37,23 @@ pub fn export(program: &Program, files: &[SourceFile], language: Language) -> Re
     ];
     let mut book = Workbook::new();
     // A fixed date keeps the file the same from one build to the next.
-    book.set_properties(&DocProperties::new().set_creation_datetime(&ExcelDateTime::from_ymd(2000, 1, 1)?));
+    book.set_properties(
+        &DocProperties::new().set_author(AUTHOR).set_creation_datetime(&ExcelDateTime::from_ymd(2000, 1, 1)?),
+    );
     for sheet in sheets.iter().filter(|sheet| sheet.name == "Mappings" || !sheet.rows.is_empty()) {
         add_sheet(&mut book, sheet, language)?;
     }
     book.save_to_buffer()
+}
+
+/// Whether [`export`] wrote a workbook, and no program has saved it since: that would have changed its date.
+pub fn is_untouched_export(bytes: &[u8]) -> bool {
+    let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes)) else { return false };
+    let properties =
+        archive.by_name("docProps/core.xml").ok().and_then(|part| io::read_to_string(part.take(1 << 16)).ok());
+    properties.is_some_and(|text| {
+        text.contains(&format!("lastModifiedBy>{AUTHOR}<")) && text.matches("2000-01-01T").count() == 2
+    })
 }
 
 fn spell(name: &ir::Name) -> String {
@@ -49,25 +65,13 @@ fn spell(name: &ir::Name) -> String {
     }
 }
 
-fn type_text(column: &Column) -> String {
-    let storage = match column.storage {
-        None => "",
-        Some(Storage::CompactDate) => " stored as 'yyyymmdd'",
-        Some(Storage::IsoDate) => " stored as 'yyyy-mm-dd'",
-        Some(Storage::YesNo) => " stored as 'Y/N'",
-        Some(Storage::IntDate | Storage::IntFlag) => " stored as int",
-    };
-    column.native.as_deref().map_or_else(|| format!("{}{storage}", column.ty), types::native)
-}
-
 fn cell(heading: &Heading, text: impl Into<String>) -> (&'static str, String) {
     (heading.english, text.into())
 }
 
 impl Project<'_> {
     fn decl(&self, span: Span) -> Option<&DeclKind> {
-        let decls = &self.trees[span.file.0 as usize].decls;
-        decls.get(decls.partition_point(|decl| decl.span.end <= span.start)).map(|decl| &decl.kind)
+        self.trees[span.file.0 as usize].decl_at(span.start).map(|decl| &decl.kind)
     }
 
     /// The text of a span in the file of `near`, less the indentation of its further lines.
@@ -129,7 +133,7 @@ impl Project<'_> {
             vec![
                 cell(name, self.table_name(table)),
                 cell(column_name, spell(&column.name)),
-                cell(ty, type_text(column)),
+                cell(ty, column.type_text()),
                 cell(key, rank.unwrap_or_default()),
                 cell(nullable, if column.not_null { "N" } else { "" }),
                 cell(partition, if table.partition == Some(position) { "Y" } else { "" }),
@@ -242,7 +246,7 @@ impl Project<'_> {
             };
             let is_typed = reads.iter().all(|read| matches!(read.0.relation, Relation::Table(_)));
             row.extend([cell(&SOURCE_TABLE, tables), cell(&SOURCE_COLUMN, list(&|read| spell(&read.1.name)))]);
-            row.extend(is_typed.then(|| cell(&SOURCE_TYPE, list(&|read| type_text(read.1)))));
+            row.extend(is_typed.then(|| cell(&SOURCE_TYPE, list(&|read| read.1.type_text()))));
         }
         if let Some(first) = rows.first_mut() {
             let checks =

@@ -2,7 +2,7 @@
 
 mod export;
 
-pub use export::export;
+pub use export::{export, is_untouched_export};
 use rust_xlsxwriter::{Color, DataValidation, Format, FormatAlign, FormatBorder, Workbook, Worksheet, XlsxError};
 
 /// The name of the sheet that explains the others.

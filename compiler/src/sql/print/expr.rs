@@ -81,6 +81,7 @@ impl Printer<'_> {
         use Precedence::*;
         match expr {
             Expr::Column(alias, column) => _ = self.ident(alias).word(".").ident(column),
+            Expr::Own(column) => _ = self.ident(column),
             Expr::Literal(value) => self.literal(value, least),
             Expr::Fact(fact) => self.dialect.fact(self, fact),
             Expr::RunParameter => match self.run_date {

@@ -19,6 +19,7 @@ impl Printer<'_> {
             Statement::End { commit, temporary } => dialect.end(self, *commit, temporary),
             Statement::CreateSchema(name) => dialect.create_schema(self, name),
             Statement::CreateTable(table) => dialect.create_table(self, table),
+            Statement::Alter(table, alteration) => dialect.alter(self, table, alteration),
         }
     }
 
@@ -69,10 +70,12 @@ impl Printer<'_> {
 
     /// `create index if not exists` for each index.
     pub fn create_indexes(&mut self, table: &TableDefinition) {
-        for index in &table.indexes {
-            self.word("create index if not exists ").ident(&index.name).word(" on ").table(&table.name);
-            self.word(" (").idents(&index.columns).word(")").end();
-        }
+        table.indexes.iter().for_each(|index| self.create_index(&table.name, index));
+    }
+
+    pub fn create_index(&mut self, table: &crate::ir::TableName, index: &crate::sql::Index) {
+        self.word("create index if not exists ").ident(&index.name).word(" on ").table(table);
+        self.word(" (").idents(&index.columns).word(")").end();
     }
 
     /// `comment on` for the table and each column that is documented.

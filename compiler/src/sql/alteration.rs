@@ -1,0 +1,37 @@
+use std::sync::Arc;
+
+use super::{ColumnDefinition, Expr, Ident, Index, TableDefinition};
+use crate::ir::TableName;
+
+/// One change to a table that exists.
+#[derive(Clone, Debug)]
+pub enum Alteration {
+    /// The rows that are there take its default.
+    AddColumn(ColumnDefinition),
+    DropColumn(Ident),
+    RenameColumn(Ident, Ident),
+    ChangeColumn(Box<ColumnChange>),
+    AddIndex(Index),
+    /// If it exists: a table that was taken over may not have it.
+    DropIndex(Ident),
+    /// Sets the comments of the table and its columns.
+    Describe(Arc<TableDefinition>),
+    /// To another schema only where [`crate::dialect::Dialect::moves_tables`].
+    Rename(TableName),
+    Drop,
+}
+
+/// A new type, default or `not null` for a column. Both definitions have the same name.
+#[derive(Clone, Debug)]
+pub struct ColumnChange {
+    pub from: ColumnDefinition,
+    pub to: ColumnDefinition,
+    /// The new value in terms of the old, an [`Expr::Own`]. `None` if every value stays as it is.
+    pub value: Option<Expr>,
+}
+
+impl ColumnChange {
+    pub fn changes_type(&self) -> bool {
+        self.value.is_some() || (self.from.ty, &self.from.native) != (self.to.ty, &self.to.native)
+    }
+}
