@@ -8,6 +8,7 @@ pub mod check;
 pub mod describe;
 pub mod diagnostic;
 pub mod dialect;
+mod file;
 pub mod ir;
 mod lower;
 pub mod manifest;

@@ -16,6 +16,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// At most one for each table. The run log's comes last.
     pub writes: Vec<Write>,
+    /// They follow the writes, and copy targets to files.
+    pub unloads: Vec<Step>,
 }
 
 #[derive(Clone, Debug)]
@@ -28,6 +30,7 @@ pub struct Step {
 #[derive(Clone, Debug)]
 pub enum Action {
     Stage(Stage),
+    Transfer(crate::sql::Transfer),
     Facts(Ident, Query),
     Refuse(Vec<Guard>),
     Show(&'static str, Query),

@@ -34,6 +34,30 @@ pub enum StatementKind {
     Sql,
     /// A query whose rows are for the caller, under this label.
     Result(String),
+    /// Client commands that handle a file. A driver does `command` instead, for each path that the query gives.
+    File {
+        command: FileCommand,
+        path_query: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileCommand {
+    /// Runs a statement whose one parameter is the file's bytes.
+    Upload {
+        insert: String,
+    },
+    /// If the file exists, runs a statement whose one parameter is its path, in bytes.
+    Probe {
+        insert: String,
+    },
+    /// Writes a statement's output as the file's draft.
+    Download {
+        copy: String,
+    },
+    CreateFolder,
+    /// Gives the draft its final name.
+    Publish,
 }
 
 impl fmt::Display for Script {
@@ -51,7 +75,11 @@ impl fmt::Display for Script {
             after_block = is_block;
             statement.comment.iter().try_for_each(|text| comment(f, text))?;
             f.write_str(&statement.text)?;
-            f.write_str(if statement.kind == StatementKind::Client { "\n" } else { ";\n" })?;
+            f.write_str(if matches!(statement.kind, StatementKind::Client | StatementKind::File { .. }) {
+                "\n"
+            } else {
+                ";\n"
+            })?;
         }
         Ok(())
     }

@@ -1,8 +1,11 @@
 //! Runs compiled scripts on a database, as its stock client would.
 
+use std::fs;
+
 use etlc_compiler::{
-    backend::{Backend, Options, RunDate, Script, StatementKind},
+    backend::{Backend, FileCommand, Options, RunDate, Script, StatementKind},
     dialect::Dialect,
+    dialect::files::DRAFT_SUFFIX,
     ir::{Program, TableName},
 };
 
@@ -52,10 +55,36 @@ fn send(database: &mut dyn Database, script: &Script) -> Result<Results, Refusal
                 database.execute(&group.iter().map(|statement| &*statement.text).collect::<Vec<_>>())?
             }
             StatementKind::Result(label) => results.push((label.clone(), database.query(&group[0].text)?)),
+            StatementKind::File { command, path_query } => {
+                for path in database.query(path_query)?.into_iter().flatten().flatten() {
+                    handle_file(database, command, &path)?;
+                }
+            }
             StatementKind::Client => {}
         }
     }
     Ok(results)
+}
+
+fn handle_file(database: &mut dyn Database, command: &FileCommand, path: &str) -> Result<(), Refusal> {
+    let [file, draft] = ["", DRAFT_SUFFIX].map(|suffix| database.root().join(format!("{path}{suffix}")));
+    let unwritable = |error| format!("ETL_BAD_FILE: {path} cannot be written: {error}");
+    let create_folder = || file.parent().map_or(Ok(()), fs::create_dir_all).map_err(unwritable);
+    match command {
+        FileCommand::Upload { insert } => {
+            let bytes =
+                fs::read(&file).map_err(|error| format!("ETL_MISSING_INPUT: {path} cannot be read: {error}"))?;
+            database.upload(insert, &bytes).map_err(|said| format!("ETL_BAD_FILE: {path}: {said}"))
+        }
+        FileCommand::Probe { insert } if file.exists() => database.upload(insert, path.as_bytes()),
+        FileCommand::Probe { .. } => Ok(()),
+        FileCommand::Download { copy } => {
+            create_folder()?;
+            database.download(copy, &mut fs::File::create(draft).map_err(unwritable)?)
+        }
+        FileCommand::CreateFolder => create_folder(),
+        FileCommand::Publish => fs::rename(draft, &file).map_err(unwritable),
+    }
 }
 
 /// Engines wrap a refusal in the words of whichever error carries it.

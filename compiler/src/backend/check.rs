@@ -10,6 +10,7 @@ impl Backend<'_> {
     pub fn check(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         for table in &self.program.tables {
+            found.extend(crate::file::check(table, self.dialect));
             let parts = table.name.qualifiers.iter().chain([&table.name.table]);
             let names = parts
                 .map(|name| (name, table.span))

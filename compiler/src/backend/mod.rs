@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::dialect::Dialect;
 use crate::ir::{LoadId, Name, Program, TableId, TableName};
 use crate::plan::Plan;
-pub use crate::script::{RunDate, Script, Statement, StatementKind};
+pub use crate::script::{FileCommand, RunDate, Script, Statement, StatementKind};
 use crate::sql::Printer;
 use crate::strategy::{self, Setting};
 use crate::{storage, write};
@@ -45,7 +45,8 @@ impl<'a> Backend<'a> {
         if run_log.qualifiers.is_empty() {
             run_log.qualifiers.extend(engine.default_schema.map(Name::bare));
         }
-        let setting = Setting { program, engine, run_log: Arc::new(storage::run_log(&run_log)) };
+        let setting =
+            Setting { program, engine, files: dialect.files(), run_log: Arc::new(storage::run_log(&run_log)) };
         Self { setting, program, dialect, options: options.clone() }
     }
 

@@ -1,4 +1,4 @@
-use super::{Dialect, Engine, RowId, Spelling, alter, pattern, standard};
+use super::{Dialect, Engine, RowId, Spelling, alter, files, pattern, standard};
 use crate::ir::{TableName, Type};
 use crate::sql::*;
 
@@ -17,6 +17,10 @@ const ENGINE: Engine = Engine {
 impl Dialect for Duckdb {
     fn engine(&self) -> &'static Engine {
         &ENGINE
+    }
+
+    fn files(&self) -> Option<&'static dyn files::Files> {
+        Some(&files::DuckdbFiles)
     }
 
     fn type_name(&self, ty: Type) -> Spelling {

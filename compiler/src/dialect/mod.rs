@@ -3,6 +3,7 @@
 pub mod alter;
 mod duckdb;
 mod engine;
+pub mod files;
 mod postgres;
 mod sqlite;
 mod standard;
@@ -28,6 +29,11 @@ pub trait Dialect: Sync {
 
     fn name(&self) -> &'static str {
         self.engine().name
+    }
+
+    /// `None` if neither the engine nor its client can read and write files.
+    fn files(&self) -> Option<&'static dyn files::Files> {
+        None
     }
 
     fn type_name(&self, ty: Type) -> Spelling;

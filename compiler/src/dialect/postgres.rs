@@ -1,4 +1,4 @@
-use super::{Dialect, Engine, Folding, NameLimit, RowId, Spelling, alter, pattern, standard};
+use super::{Dialect, Engine, Folding, NameLimit, RowId, Spelling, alter, files, pattern, standard};
 use crate::ir::{TableName, Type};
 use crate::sql::*;
 
@@ -20,6 +20,10 @@ pub const ENGINE: Engine = Engine {
 impl Dialect for Postgres {
     fn engine(&self) -> &'static Engine {
         &ENGINE
+    }
+
+    fn files(&self) -> Option<&'static dyn files::Files> {
+        Some(&files::PostgresFiles)
     }
 
     fn type_name(&self, ty: Type) -> Spelling {

@@ -1,7 +1,7 @@
 //! SQLite keeps dates as ISO text and decimals in doubles, and converts anything without complaint, so most of this
 //! file is about making it strict.
 
-use super::{Dialect, Engine, Spelling, alter, standard};
+use super::{Dialect, Engine, Spelling, alter, files, standard};
 use crate::ir::{TableName, Type};
 use crate::sql::*;
 
@@ -115,6 +115,10 @@ fn convert(from: Type, to: Type) -> String {
 impl Dialect for Sqlite {
     fn engine(&self) -> &'static Engine {
         &ENGINE
+    }
+
+    fn files(&self) -> Option<&'static dyn files::Files> {
+        Some(&files::SqliteFiles)
     }
 
     fn type_name(&self, ty: Type) -> Spelling {

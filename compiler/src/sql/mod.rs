@@ -7,5 +7,6 @@ mod op;
 mod print;
 mod query;
 mod statement;
+mod transfer;
 
-pub use self::{alteration::*, expr::*, name::*, op::*, print::*, query::*, statement::*};
+pub use self::{alteration::*, expr::*, name::*, op::*, print::*, query::*, statement::*, transfer::*};

@@ -38,6 +38,8 @@ pub struct Source {
 pub enum Rows {
     Table(TableRef),
     Query(Box<Query>),
+    /// A spelling that gives rows.
+    Function(Box<Expr>),
     /// A user's SQL, with `{run_date}` and `{run_time}` in it, and the values of those two.
     Raw(Box<(std::sync::Arc<str>, [Expr; 2])>),
 }

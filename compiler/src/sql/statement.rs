@@ -11,6 +11,7 @@ pub const TARGET: Ident = Ident::plain("t");
 pub enum Statement {
     Begin(Session),
     Stage(Stage),
+    Transfer(super::Transfer),
     /// Names the columns of a query's one row, for [`super::Fact`]s to read.
     Facts(Ident, Query),
     /// Fails with the message of the first guard whose condition is true.

@@ -24,6 +24,8 @@ pub fn load(setting: &Setting, load: &Load) -> Plan {
     let mut planner = Planner::new(setting, load);
     let runs = prepare(&mut planner);
     planner.record(runs);
+    planner.plan.unloads =
+        crate::file::unload(load.outputs.iter().map(|output| &setting.program[output.table]), setting.files);
     planner.finish()
 }
 
@@ -38,6 +40,7 @@ fn prepare(planner: &mut Planner) -> Vec<(shared::Past, Counts)> {
     planner.read_run_date();
     let outputs = 0..planner.load.outputs.len();
     let pasts: Vec<_> = outputs.clone().map(|position| planner.job(position).read_past()).collect();
+    planner.read_files();
     planner.guard_inputs();
     let watermarks = planner.read_watermarks();
     let batches = planner.batch_queries();

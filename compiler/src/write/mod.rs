@@ -3,7 +3,7 @@
 mod in_place;
 
 use crate::dialect::Engine;
-use crate::plan::{Action, Plan};
+use crate::plan::{Action, Plan, Step};
 use crate::sql::{Session, Statement, Temporary};
 
 /// Statements, each under the comment that starts a step or under none.
@@ -14,7 +14,7 @@ pub fn statements(plan: Plan, engine: &Engine) -> Statements {
     let session = Session { locks: plan.locks, writes, creates_tables: false, uses_time_zone: plan.uses_time_zone };
     let mut statements = vec![(None, Statement::Begin(session))];
     let mut temporary = Vec::new();
-    for step in plan.steps {
+    let mut take = |step: Step| {
         let statement = match step.action {
             Action::Stage(stage) => {
                 temporary.push((stage.name.clone(), if stage.is_view { Temporary::View } else { Temporary::Table }));
@@ -24,14 +24,21 @@ pub fn statements(plan: Plan, engine: &Engine) -> Statements {
                 temporary.push((name.clone(), Temporary::Facts));
                 Statement::Facts(name, query)
             }
+            Action::Transfer(transfer) => {
+                temporary.extend(transfer.stage().map(|name| (name.clone(), Temporary::Table)));
+                Statement::Transfer(transfer)
+            }
             Action::Refuse(guards) => Statement::Refuse(guards),
             Action::Show(label, query) => Statement::Show(label, query),
         };
-        statements.push((step.comment, statement));
-    }
+        (step.comment, statement)
+    };
+    statements.extend(plan.steps.into_iter().map(&mut take));
+    let unloads: Vec<_> = plan.unloads.into_iter().map(take).collect();
     for write in plan.writes {
         in_place::write(write, engine, &mut statements);
     }
+    statements.extend(unloads);
     statements.push((writes.then(|| "Commit.".to_owned()), Statement::End { commit: writes, temporary }));
     statements
 }

@@ -5,11 +5,11 @@ use std::{
 };
 
 use etlc_compiler::{
-    backend::{Backend, Options, RunDate, Script},
+    backend::{Backend, Options, RunDate, Script, StatementKind},
     ir::{LoadId, Program, Role, TableId},
     manifest::{self, Manifest, script_path},
 };
-use miette::{Result, bail};
+use miette::{Result, bail, miette};
 use rayon::prelude::*;
 
 use crate::{
@@ -145,7 +145,17 @@ fn jobs(program: &Program) -> Result<Vec<(String, Job)>> {
 }
 
 fn fill(output: &Output, backend: &Backend, jobs: &[(String, Job)]) -> Result<Changes> {
-    let add = |(path, job): &(String, Job)| Some(output.add(path.clone(), job.script(backend)?.to_string().as_bytes()));
+    let add = |(path, job): &(String, Job)| {
+        let script = job.script(backend)?;
+        if backend.options.plain
+            && script.statements.iter().any(|statement| matches!(statement.kind, StatementKind::File { .. }))
+        {
+            return Some(Err(miette!(
+                "{path} needs the client to handle its files, so it cannot be built with --plain"
+            )));
+        }
+        Some(output.add(path.clone(), script.to_string().as_bytes()))
+    };
     let (mut manifest, entries) = rayon::join(|| Manifest::new(backend), || jobs.par_iter().filter_map(add).collect());
     let entries: Result<Vec<Entry>> = entries;
     let mut entries = entries?;

@@ -74,6 +74,7 @@ impl Address {
 
 /// Reads `[user[:password]@][host[:port][,…]][/database][?name=value&…]`. A password needs no escapes for `@ / ? #`.
 fn server(text: &str) -> Result<Server> {
+    let text = text.strip_suffix('?').unwrap_or(text);
     let starts_parameters = |&(index, _): &(usize, &str)| {
         let name = text[index + 1..].split_once('=').map_or("", |(name, _)| name);
         let is_in_password =

@@ -37,11 +37,10 @@ impl Duckdb {
     }
 
     fn start(&self) -> io::Result<Client> {
-        // This takes the place of the user's own start-up file, which may change how rows are printed.
-        let settings = self.scratch.path().join("settings");
-        fs::write(&settings, ".bail on\n.mode quote\n.headers off\n")?;
+        // The user's start-up file is skipped, since it may change how rows are printed.
         let mut process = Command::new(env::var_os("ETLC_DUCKDB").unwrap_or_else(|| "duckdb".into()))
-            .args(["-batch".as_ref(), "-init".as_ref(), settings.as_path(), &self.file])
+            .args(["-batch", "-no-init", "-bail", "-quote", "-noheader"])
+            .arg(&self.file)
             .current_dir(or_current(&self.root))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -83,7 +82,7 @@ impl Duckdb {
         })?;
         printed.ok_or_else(|| {
             let said = fs::read_to_string(self.scratch.path().join("errors")).unwrap_or_default();
-            let is_cause = |line: &&str| !line.starts_with("-- Loading resources") && !line.starts_with("hint: -");
+            let is_cause = |line: &&str| !line.starts_with("hint: -");
             let cause = said.lines().filter(is_cause).collect::<Vec<_>>().join("\n");
             if cause.trim().is_empty() { "the `duckdb` client stopped".to_owned() } else { cause.trim().to_owned() }
         })
@@ -101,6 +100,10 @@ impl Database for Duckdb {
 
     fn execute(&mut self, statements: &[&str]) -> Result<(), Refusal> {
         self.run(statements).map(drop)
+    }
+
+    fn root(&self) -> &Path {
+        &self.root
     }
 
     /// After an error there is no client left.

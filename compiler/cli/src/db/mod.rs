@@ -7,7 +7,7 @@ mod mysql;
 mod postgres;
 mod sqlite;
 
-use std::path::Path;
+use std::{fs::File, path::Path};
 
 use etlc_project::Project;
 use miette::{Result, miette};
@@ -29,6 +29,21 @@ pub trait Database {
     /// Runs statements until one fails.
     fn execute(&mut self, statements: &[&str]) -> Result<(), Refusal> {
         statements.iter().try_for_each(|sql| self.query(sql).map(drop))
+    }
+
+    /// Runs a statement that has one binary parameter.
+    fn upload(&mut self, _sql: &str, _bytes: &[u8]) -> Result<(), Refusal> {
+        Err(format!("{} takes no uploads", self.dialect_name()))
+    }
+
+    /// Runs a statement that sends a file's bytes.
+    fn download(&mut self, _sql: &str, _file: &mut File) -> Result<(), Refusal> {
+        Err(format!("{} sends no downloads", self.dialect_name()))
+    }
+
+    /// Where the relative paths in scripts start.
+    fn root(&self) -> &Path {
+        Path::new("")
     }
 
     /// Whether a table that is created in a transaction goes when that is rolled back.
@@ -84,7 +99,7 @@ impl Address {
             _ if access == Access::Read && self.is_absent() => Err("there is no such file".to_owned()),
             Self::Sqlite(file) => sqlite::Sqlite::open(file.as_deref(), root).map(boxed),
             Self::Duckdb(file) => duckdb::Duckdb::open(file.as_deref(), root).map(boxed),
-            Self::Postgres(server) => postgres::Postgres::connect(server).map(boxed),
+            Self::Postgres(server) => postgres::Postgres::connect(server, root).map(boxed),
             Self::Mysql(server) => mysql::Mysql::connect(server).map(boxed),
         };
         connected.map_err(|cause| miette!("cannot open {self}: {cause}"))

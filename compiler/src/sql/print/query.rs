@@ -93,6 +93,7 @@ impl Printer<'_> {
         match &source.rows {
             Rows::Table(table) => self.table_ref(table),
             Rows::Query(query) => self.subquery(query),
+            Rows::Function(call) => self.value(call),
             Rows::Raw(raw) => self.block(|p| p.raw(&raw.0, &raw.1)),
         };
         self.word(" ").ident(&source.alias)

@@ -10,6 +10,7 @@ impl Printer<'_> {
         match statement {
             Statement::Begin(session) => dialect.begin(self, session),
             Statement::Stage(stage) => dialect.stage(self, stage),
+            Statement::Transfer(transfer) => dialect.files().expect("`check` has found them").transfer(self, transfer),
             Statement::Facts(name, query) => dialect.facts(self, name, query),
             Statement::Refuse(guards) => dialect.refuse(self, guards),
             Statement::Insert { table, columns, rows } => dialect.insert(self, table, columns, rows),

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Facts, Job, Past, Planner, show};
+use crate::file;
 use crate::ir::{self, Input, Mode, Period, Program, Relation, TableId, Type, ViewId};
 use crate::lower::{self, column, is_constant};
 use crate::sql::{Ident, Op, TRUE, flag, int, text};
@@ -42,6 +43,17 @@ pub fn reads<'a>(program: &'a Program, query: Option<&'a ir::Query>) -> Vec<Read
 }
 
 impl Planner<'_> {
+    pub fn read_files(&mut self) {
+        let program = self.setting.program;
+        for &id in &self.load.reads {
+            let number = self.lower.staged.len() + 1;
+            if let Some((stage, steps)) = file::stage(&self.load.name.text, &program[id], number, self.setting.files) {
+                self.lower.staged.insert(id, stage);
+                self.plan.steps.extend(steps);
+            }
+        }
+    }
+
     pub fn guard_inputs(&mut self) {
         let program = self.setting.program;
         let mut facts = Facts::new(Ident::plain("etlc_inputs"));
@@ -86,6 +98,17 @@ impl Job<'_, '_> {
         for Read { table: id, input, .. } in reads(program, self.load.query.as_ref()) {
             let table = &program[id];
             let is_own = self.load.outputs.iter().any(|output| output.table == id);
+            let stage = || self.name(&format!("unread{}", refusals.len() + 1));
+            if let Some((steps, first)) = file::skipped(table, stage, &last_date, self.setting.files) {
+                self.plan.steps.extend(steps);
+                let cause = [
+                    text("the file "),
+                    first.clone(),
+                    text(" is of a date that no run has loaded; load that date first, or set allow_gaps"),
+                ];
+                refusals.push((first.not_null(), cause));
+                continue;
+            }
             let Some(day) = table.partition.filter(|_| table.history.is_none() && !is_own) else { continue };
             let date_read = match &input.period {
                 Period::Changes => &run_date,

@@ -15,6 +15,7 @@ use crate::sql::{
 pub struct Setting<'a> {
     pub program: &'a Program,
     pub engine: &'static Engine,
+    pub files: Option<&'static dyn crate::dialect::files::Files>,
     pub run_log: Arc<TableDefinition>,
 }
 

@@ -3,17 +3,25 @@
 mod settings;
 mod tls;
 
-use std::error::Error as _;
+use std::{
+    error::Error as _,
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+};
 
 use postgres::{Client, NoTls, SimpleQueryMessage, config::SslMode};
 
 use self::settings::Settings;
 use super::{Database, Refusal, Row, address::Server};
 
-pub struct Postgres(Client);
+pub struct Postgres {
+    client: Client,
+    root: PathBuf,
+}
 
 impl Postgres {
-    pub fn connect(server: &Server) -> Result<Self, Refusal> {
+    pub fn connect(server: &Server, root: &Path) -> Result<Self, Refusal> {
         let settings = Settings::resolve(server)?;
         let config = settings.config()?;
         let plain = || config.clone().ssl_mode(SslMode::Disable).connect(NoTls).map_err(message);
@@ -29,7 +37,7 @@ impl Postgres {
             "prefer" => secure().or_else(|first| plain().map_err(|second| either(first, second))),
             _ => secure(),
         };
-        client.map(Self)
+        Ok(Self { client: client?, root: root.into() })
     }
 }
 
@@ -43,7 +51,23 @@ impl Database for Postgres {
             SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|index| row.get(index).map(Into::into)).collect()),
             _ => None,
         };
-        Ok(self.0.simple_query(sql).map_err(message)?.into_iter().filter_map(row).collect())
+        Ok(self.client.simple_query(sql).map_err(message)?.into_iter().filter_map(row).collect())
+    }
+
+    fn upload(&mut self, sql: &str, bytes: &[u8]) -> Result<(), Refusal> {
+        self.client.execute(sql, &[&bytes]).map(drop).map_err(message)
+    }
+
+    fn download(&mut self, sql: &str, file: &mut File) -> Result<(), Refusal> {
+        let mut writer = io::BufWriter::new(file);
+        let copied = io::copy(&mut self.client.copy_out(sql).map_err(message)?, &mut writer);
+        copied
+            .and_then(|_| io::Write::flush(&mut writer))
+            .map_err(|error| error.downcast().map_or_else(|error| error.to_string(), message))
+    }
+
+    fn root(&self) -> &Path {
+        &self.root
     }
 
     fn reset(&mut self) -> Result<(), Refusal> {

@@ -76,6 +76,14 @@ pub fn add_math(connection: &Connection) -> Result<()> {
 /// Relative paths start at `root`.
 pub fn add_files(connection: &Connection, root: &Path) -> Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DIRECTONLY;
+    let base = root.to_owned();
+    connection.create_scalar_function("writefile", 2, flags, move |call| {
+        let (path, bytes) = (base.join(call.get::<String>(0)?), call.get_raw(1).as_bytes().unwrap_or_default());
+        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, bytes));
+        written
+            .map_err(|error| Error::UserFunctionError(format!("cannot write {}: {error}", path.display()).into()))?;
+        Ok(bytes.len() as i64)
+    })?;
     let root = root.to_owned();
     connection.create_scalar_function("readfile", 1, flags, move |call| {
         let Some(path) = call.get::<Option<String>>(0)? else { return Ok(None) };

@@ -2,13 +2,19 @@
 
 mod functions;
 
-use std::{path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use rusqlite::{Connection, types::ValueRef};
 
 use super::{Database, Refusal, Row};
 
-pub struct Sqlite(Connection);
+pub struct Sqlite {
+    connection: Connection,
+    root: PathBuf,
+}
 
 impl Sqlite {
     pub fn open(file: Option<&Path>, root: &Path) -> Result<Self, Refusal> {
@@ -19,7 +25,7 @@ impl Sqlite {
             connection.execute_batch("pragma foreign_keys = off; select count(*) from sqlite_schema")?;
             functions::add_math(&connection)?;
             functions::add_files(&connection, root)?;
-            Ok(Self(connection))
+            Ok(Self { connection, root: root.into() })
         };
         open().map_err(message)
     }
@@ -27,7 +33,7 @@ impl Sqlite {
     fn rows(&self, sql: &str) -> rusqlite::Result<Vec<Row>> {
         use rusqlite::fallible_iterator::FallibleIterator;
         let mut rows = Vec::new();
-        let mut batch = rusqlite::Batch::new(&self.0, sql);
+        let mut batch = rusqlite::Batch::new(&self.connection, sql);
         while let Some(mut statement) = batch.next()? {
             let width = statement.column_count();
             let mut results = statement.raw_query();
@@ -48,8 +54,12 @@ impl Database for Sqlite {
         self.rows(sql).map_err(message)
     }
 
+    fn root(&self) -> &Path {
+        &self.root
+    }
+
     fn reset(&mut self) -> Result<(), Refusal> {
-        if self.0.is_autocommit() { Ok(()) } else { self.execute(&["rollback"]) }
+        if self.connection.is_autocommit() { Ok(()) } else { self.execute(&["rollback"]) }
     }
 }
 

@@ -1,0 +1,291 @@
+//! Parses a CSV file in SQL, so that every engine reads it alike: no client's own reader can find a header under a
+//! title, and some take a short row without complaint.
+//!
+//! Cut at each quote, the text's even pieces are inside quotes and its odd ones outside. In the odd ones, delimiters
+//! and line ends become control characters. Joined again, the text splits plainly into rows and fields.
+
+use std::collections::HashSet;
+
+use super::{Reader, staged};
+use crate::dialect::files::{CONTENT, FileOp, template};
+use crate::ir::Type;
+use crate::lower::column;
+use crate::plan::Action;
+use crate::sql::*;
+
+const STRAY_QUOTE: char = '\u{1d}';
+const ROW_END: char = '\u{1e}';
+const FIELD_END: char = '\u{1f}';
+
+/// The header is looked for in this many rows, and the delimiter in this many characters.
+const TITLE_ROWS: i64 = 100;
+const OPENING: u32 = 20_000;
+
+const N: Ident = Ident::plain("n");
+const PART: Ident = Ident::plain("part");
+const LINE: Ident = Ident::plain("line");
+const FIELDS: Ident = Ident::plain("fields");
+const WIDTH: Ident = Ident::plain("width");
+const HAS_STRAY_QUOTE: Ident = Ident::plain("has_stray_quote");
+const MISSING: Ident = Ident::plain("missing");
+const MATCHES: Ident = Ident::plain("matches");
+const DELIMITER: Ident = Ident::plain("delimiter");
+
+const FILE: Ident = Ident::plain("f");
+const PIECE: Ident = Ident::plain("p");
+const ROW: Ident = Ident::plain("r");
+const WANTED: Ident = Ident::plain("w");
+
+impl Reader<'_> {
+    /// Adds the steps that read and check the file, and returns the query of its typed rows.
+    pub(super) fn csv(&self, actions: &mut Vec<Action>) -> Query {
+        let fetch = Transfer::Fetch { stage: self.name("_text"), path: self.path(), encoding: self.encoding() };
+        actions.extend([Action::Transfer(fetch), Action::Refuse(self.text_guards())]);
+        let delimiter = if self.file.header && self.file.delimiter.is_none() {
+            actions.push(Action::Facts(self.name("_style"), self.find_delimiter()));
+            self.fact("_style", DELIMITER, Type::Text)
+        } else {
+            character(self.delimiter())
+        };
+        actions.push(staged(&self.name("_rows"), self.split_rows(&delimiter)));
+        actions.extend(self.file.header.then(|| Action::Facts(self.name("_header"), self.find_header())));
+        actions.push(Action::Refuse(self.shape_guards()));
+
+        let columns = || self.table.columns.iter().enumerate();
+        let cells = columns().map(|(index, declared)| {
+            let position = self.in_header(cell(index), index as i64 + 1);
+            self.tidy(declared, self.call(FileOp::Field, [ROW.col(&FIELDS), position])).named(&cell(index))
+        });
+        let cells = self.staged_rows().select([ROW.col(&N).into()].into_iter().chain(cells)).filter(self.is_data());
+        actions.push(staged(&self.name("_cells"), cells));
+        let typed = columns().map(|(index, declared)| {
+            self.typed(declared, ROW.col(&cell(index)), Some(ROW.col(&N))).named(&column::name(declared))
+        });
+        Source::stage(&self.name("_cells"), &ROW).select(typed).into()
+    }
+
+    fn text_guards(&self) -> Vec<Guard> {
+        let file = || Source::stage(&self.name("_text"), &FILE);
+        let content = FILE.col(&CONTENT);
+        let marks = [STRAY_QUOTE, ROW_END, FIELD_END].into_iter().filter(|&mark| mark != self.delimiter());
+        let has_mark = any(marks.map(|mark| self.contains(content.clone(), character(mark))));
+        let garbled = self.files.spell(FileOp::IsGarbled).map(|spelling| template(spelling, [content.clone()]));
+        let encoding = self.file.encoding.as_deref().unwrap_or("UTF-8");
+        let guards = [
+            Some((
+                !file().has(content.clone().not_null()),
+                "ETL_MISSING_INPUT",
+                " is missing or cannot be read".to_owned(),
+            )),
+            garbled.map(|garbled| (file().has(garbled), "ETL_BAD_FILE", format!(" is not {encoding} text"))),
+            Some((
+                file().has(has_mark),
+                "ETL_BAD_FILE",
+                " holds one of the control characters 29, 30 and 31".to_owned(),
+            )),
+        ];
+        let guard = |(condition, code, cause): (Expr, &str, String)| Guard {
+            condition,
+            message: self.message(code, [text(cause)]),
+        };
+        guards.into_iter().flatten().map(guard).collect()
+    }
+
+    /// The first of the usual delimiters that sets off the first columns' names, or else the commonest.
+    fn find_delimiter(&self) -> Query {
+        const OPEN: Ident = Ident::plain("opening");
+        let candidate = PIECE.col(&PART);
+        let opening =
+            self.squeezed(self.replace(FILE.col(&CONTENT).apply(Op::Substring(1, OPENING)), text("\""), text("")));
+        let opening =
+            concat([character('\n'), self.replace(opening, character('\r'), character('\n')), character('\n')]);
+        let opening = Source::query(Source::stage(&self.name("_text"), &FILE).select([opening.named(&OPEN)]), &FILE);
+        let sets_off = all(self.table.columns.iter().take(2).map(|declared| {
+            let name = concat([
+                candidate.clone(),
+                self.squeezed(text(declared.name.text.replace('"', ""))),
+                candidate.clone(),
+            ]);
+            self.contains(self.replace(FILE.col(&OPEN), character('\n'), candidate.clone()), name)
+        }));
+        let usual = match self.delimiter() {
+            '\t' => concat([character('\t'), text(" , ; |")]),
+            _ => concat([text(", ; | "), character('\t')]),
+        };
+        let others = self.replace(FILE.col(&OPEN), candidate.clone(), text("")).apply(Op::Length);
+        let order_by = vec![case([(sets_off, int(0))], others).ascending(), PIECE.col(&N).ascending()];
+        let candidates = self.rows(FileOp::Split, [usual, text(" ")], &PIECE).select([candidate.named(&DELIMITER)]);
+        Query { order_by, limit: Some(1), ..candidates.join(opening, TRUE).into() }
+    }
+
+    /// The rows that are not blank, numbered as in a spreadsheet.
+    fn split_rows(&self, delimiter: &Expr) -> Select {
+        // With a line end before and after the text, its first and last pieces are like any other.
+        let content = concat([character('\n'), FILE.col(&CONTENT), character('\n')]);
+        let content = scalar(Source::stage(&self.name("_text"), &FILE).select([content]));
+        let (piece, n) = (PIECE.col(&PART), PIECE.col(&N));
+        let is_even = |number: Expr| call(Op::Remainder(Type::BigInt), [number, int(2)]).equals(int(0));
+        let is_edge = |end: Expr| end.among([delimiter.clone(), character('\n'), character('\r')]);
+        let is_whole = is_edge(piece.clone().apply(Op::Substring(1, 1)))
+            .and(is_edge(self.call(FileOp::LastCharacter, [piece.clone()])));
+        let ends = [concat([character('\r'), character('\n')]), character('\n'), character('\r')];
+        let outside =
+            ends.into_iter().fold(piece.clone(), |outside, end| self.replace(outside, end, character(ROW_END)));
+        let outside = self.replace(outside, delimiter.clone(), character(FIELD_END));
+        let stray_at = |end: Expr| case([(is_edge(end), text(""))], character(STRAY_QUOTE));
+        let marked = case(
+            [
+                (is_even(n.clone()), piece.clone()),
+                (piece.clone().equals(text("")), text("\"")),
+                (piece.clone().equals(delimiter.clone()), character(FIELD_END)),
+                (is_whole, outside.clone()),
+            ],
+            concat([
+                stray_at(piece.clone().apply(Op::Substring(1, 1))),
+                outside,
+                stray_at(self.call(FileOp::LastCharacter, [piece.clone()])),
+            ]),
+        );
+        let unclosed = case([(is_even(count_rows()), character(STRAY_QUOTE))], text(""));
+        let marked = concat([self.call(FileOp::Join, [marked, n.clone()]), unclosed]);
+        let marked = scalar(self.rows(FileOp::Split, [content, text("\"")], &PIECE).select([marked]));
+
+        let values = self.replace(piece.clone(), character(FIELD_END), text(""));
+        let items = [
+            (n.clone() - int(1)).named(&N),
+            when(n.at_most(int(TITLE_ROWS + 1)), piece.clone()).named(&LINE),
+            self.call(FileOp::Fields, [piece.clone(), character(FIELD_END)]).named(&FIELDS),
+            (piece.clone().apply(Op::Length) - values.clone().apply(Op::Length) + int(1)).named(&WIDTH),
+            flag(self.contains(piece, character(STRAY_QUOTE))).named(&HAS_STRAY_QUOTE),
+        ];
+        self.rows(FileOp::Split, [marked, character(ROW_END)], &PIECE)
+            .select(items)
+            .filter(values.apply(Op::Trim).unequal(text("")))
+    }
+
+    /// The first row that has the most of the columns' names, and where in it each one stands.
+    fn find_header(&self) -> Query {
+        const HEADER: Ident = Ident::plain("etlc_header");
+        let names: Vec<_> = self.table.columns.iter().map(|declared| declared.name.text.as_str()).collect();
+        let separator =
+            [", ", " | "].into_iter().find(|separator| !names.concat().contains(separator.trim())).unwrap_or("\u{1f}");
+        let wanted = || self.rows(FileOp::Split, [text(names.join(separator)), text(separator)], &WANTED);
+        let enclosed = |value: Expr| concat([character(FIELD_END), self.squeezed(value), character(FIELD_END)]);
+        let row = [N, LINE, WIDTH].map(|name| ROW.col(&name));
+        let rows = self.staged_rows().select(row.clone()).filter(ROW.col(&LINE).not_null());
+        let best = Source::query(rows, &ROW).select(row.clone());
+        let best = best
+            .left_join(wanted(), self.contains(enclosed(ROW.col(&LINE)), enclosed(WANTED.col(&PART))))
+            .group_by(row.into());
+        let order_by = vec![WANTED.col(&N).apply(Op::Count).descending(), ROW.col(&N).ascending()];
+        let best = Query { order_by, limit: Some(1), ..best.into() };
+
+        let of_header = |name: &Ident| scalar(Source::named(&HEADER, &ROW).select([ROW.col(name)]));
+        let least = |condition: Expr, value: Expr| when(condition, value).apply(Op::Min);
+        let mut items: Vec<_> = [N, LINE, WIDTH].iter().map(|name| of_header(name).named(name)).collect();
+        items.extend([least(PIECE.col(&N).null(), WANTED.col(&PART)).named(&MISSING), count_rows().named(&MATCHES)]);
+        let position =
+            |index: usize| least(WANTED.col(&N).equals(int(index as i64 + 1)), PIECE.col(&N)).named(&cell(index));
+        items.extend((0..names.len()).map(position));
+        let found = self.rows(FileOp::Split, [of_header(&LINE), character(FIELD_END)], &PIECE);
+        let is_same = self.squeezed(PIECE.col(&PART)).equals(self.squeezed(WANTED.col(&PART)));
+        best.then(&HEADER, wanted().select(items).left_join(found, is_same))
+    }
+
+    fn shape_guards(&self) -> Vec<Guard> {
+        let number = |value: Expr| value.convert(Type::BigInt, Type::Text);
+        let refuse =
+            |condition: Expr, cause: Vec<Expr>| Guard { condition, message: self.message("ETL_BAD_FILE", cause) };
+        let refuse_row = |is_bad: Expr, cause: Vec<Expr>| {
+            let place = [text(", row "), number(ROW.col(&N))];
+            let first = self.staged_rows().select([concat(place.into_iter().chain(cause))]).filter(is_bad.clone());
+            let first = Query { order_by: vec![ROW.col(&N).ascending()], limit: Some(1), ..first.into() };
+            refuse(self.staged_rows().has(is_bad), vec![scalar(first)])
+        };
+        let mut guards = Vec::new();
+        let columns = self.table.columns.len() as i64;
+        if self.file.header {
+            let header = self.fact("_header", LINE, Type::Text).apply(Op::Substring(1, 300));
+            let header = self.replace(
+                self.replace(header, character(FIELD_END), text(", ")),
+                character(STRAY_QUOTE),
+                text("\""),
+            );
+            let missing = self.fact("_header", MISSING, Type::Text);
+            guards.extend([
+                refuse(self.in_header(N, 0).null(), vec![text(" has no header")]),
+                refuse(
+                    missing.clone().not_null(),
+                    vec![text(" has no column "), missing, text("; its header is: "), header.clone()],
+                ),
+                refuse(
+                    self.in_header(MATCHES, 0).above(int(columns)),
+                    vec![text(" names a column twice; its header is: "), header],
+                ),
+            ]);
+        }
+        let has_stray_quote = ROW.col(&HAS_STRAY_QUOTE).equals(int(1)).and(ROW.col(&N).at_least(self.in_header(N, 0)));
+        let width = self.in_header(WIDTH, columns);
+        guards.extend([
+            refuse_row(
+                has_stray_quote,
+                vec![text(": a quote is not closed, or stands inside a field without being doubled")],
+            ),
+            refuse_row(
+                self.is_data().and(ROW.col(&WIDTH).unequal(width.clone())),
+                vec![text(" has "), number(ROW.col(&WIDTH)), text(" fields, not "), number(width)],
+            ),
+        ]);
+        guards
+    }
+
+    /// A name without its case, and without its spaces and underscores unless they tell two columns apart.
+    fn squeezed(&self, name: Expr) -> Expr {
+        let mut seen = HashSet::new();
+        let stays_distinct = self
+            .table
+            .columns
+            .iter()
+            .all(|declared| seen.insert(declared.name.text.replace([' ', '_'], "").to_lowercase()));
+        let ignored = if stays_distinct { &[" ", "_"][..] } else { &[] };
+        ignored.iter().fold(name.apply(Op::Lower), |name, &ignored| self.replace(name, text(ignored), text("")))
+    }
+
+    fn is_data(&self) -> Expr {
+        if self.file.header { ROW.col(&N).above(self.in_header(N, 0)) } else { TRUE }
+    }
+
+    fn in_header(&self, name: Ident, without_header: i64) -> Expr {
+        if self.file.header { self.fact("_header", name, Type::BigInt) } else { int(without_header) }
+    }
+
+    fn fact(&self, group: &str, name: Ident, ty: Type) -> Expr {
+        Expr::Fact(Box::new(Fact { group: self.name(group), name, ty }))
+    }
+
+    fn staged_rows(&self) -> Source {
+        Source::stage(&self.name("_rows"), &ROW)
+    }
+
+    fn contains(&self, whole: Expr, part: Expr) -> Expr {
+        self.call(FileOp::Contains, [whole, part])
+    }
+
+    pub(super) fn replace(&self, whole: Expr, old: Expr, new: Expr) -> Expr {
+        self.call(FileOp::Replace, [whole, old, new])
+    }
+
+    /// A field without this ending.
+    pub(super) fn without_suffix(&self, field: Expr, suffix: &str) -> Expr {
+        let ended = |value: Expr| concat([value, character(FIELD_END)]);
+        self.replace(self.replace(ended(field), ended(text(suffix)), text("")), character(FIELD_END), text(""))
+    }
+}
+
+fn cell(index: usize) -> Ident {
+    Ident::Plain(format!("c{}", index + 1).into())
+}
+
+fn character(character: char) -> Expr {
+    if character.is_control() { call(Op::Character(character), []) } else { text(character.to_string()) }
+}
