@@ -8,5 +8,6 @@ mod print;
 mod query;
 mod statement;
 mod transfer;
+mod walk;
 
-pub use self::{alteration::*, expr::*, name::*, op::*, print::*, query::*, statement::*, transfer::*};
+pub use self::{alteration::*, expr::*, name::*, op::*, print::*, query::*, statement::*, transfer::*, walk::*};
