@@ -39,7 +39,7 @@ impl Duckdb {
     fn start(&self) -> io::Result<Client> {
         // The user's start-up file is skipped, since it may change how rows are printed.
         let mut process = Command::new(env::var_os("ETLC_DUCKDB").unwrap_or_else(|| "duckdb".into()))
-            .args(["-batch", "-no-init", "-bail", "-quote", "-noheader"])
+            .args(["-batch", "-no-init"])
             .arg(&self.file)
             .current_dir(or_current(&self.root))
             .stdin(Stdio::piped())
@@ -56,7 +56,7 @@ impl Duckdb {
         fs::write(&script, statements.iter().flat_map(|sql| [sql, "\n;\n"]).collect::<String>())?;
         let mut client = self.client.take().map_or_else(|| self.start(), Ok)?;
         let end = format!("etlc-{:032x}", fastrand::u128(..));
-        let request = format!(".read '{}'\n.print {end}\n", script.display());
+        let request = format!(".bail on\n.mode quote\n.headers off\n.read '{}'\n.print {end}\n", script.display());
         // A client that has already stopped shows as the end of its output.
         let _ = client.process.stdin.as_mut().expect("it is piped").write_all(request.as_bytes());
         let mut printed = String::new();
