@@ -3,7 +3,10 @@
 
 use pest::unicode::XID_CONTINUE;
 
-use crate::{ast::Span, words::declaration_keyword};
+use crate::{
+    ast::{Name, Span},
+    words::declaration_keyword,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
@@ -41,6 +44,13 @@ impl Token {
 
     pub fn is_comment(self) -> bool {
         matches!(self.kind, TokenKind::LineComment | TokenKind::DocComment | TokenKind::BlockComment)
+    }
+
+    /// The name that a word or a quoted name stands for.
+    pub fn name(self, text: &str) -> Option<Name> {
+        let (written, quoted) = (self.text(text), self.kind == TokenKind::Quoted);
+        let text = if quoted { written[1..written.len() - 1].replace("\"\"", "\"").into() } else { written.into() };
+        self.is_name().then_some(Name { text, quoted, span: self.span })
     }
 
     pub fn is_name(self) -> bool {

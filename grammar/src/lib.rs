@@ -17,4 +17,4 @@ mod words;
 pub use error::{SyntaxError, SyntaxErrorKind};
 pub use format::format;
 pub use parse::{Parsed, parse};
-pub use words::{RESERVED, is_bare_name, is_reserved, quote_name};
+pub use words::{PROPERTIES, RESERVED, is_bare_name, is_reserved, quote_name};

@@ -28,7 +28,8 @@ pub(crate) const DECLARATIONS: [(&str, DeclKeyword); 10] = [
     ("test", DeclKeyword::Test),
 ];
 
-pub(crate) const PROPERTIES: [&str; 11] =
+/// The words that start a property of a table.
+pub const PROPERTIES: [&str; 11] =
     ["key", "partition", "history", "soft_delete", "surrogate", "optional", "watermark", "file", "sql", "reads", "ddl"];
 
 pub(crate) fn declaration_keyword(word: &str) -> Option<DeclKeyword> {

@@ -4,6 +4,7 @@
 
 mod binary;
 pub mod engine;
+pub mod lsp;
 mod outcome;
 mod project;
 

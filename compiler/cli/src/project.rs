@@ -11,7 +11,7 @@ use etlc_compiler::{
     check::{self, Checked},
     diagnostic::Diagnostic,
     dialect::{self, Dialect},
-    ir::{Name, Program, TableName},
+    ir::{Program, TableName},
     source::SourceFile,
 };
 use etlc_project::{Project, Settings, or_current};
@@ -148,82 +148,13 @@ pub fn check(project: &Project, files: Vec<SourceFile>) -> Result<Checked> {
         return Err(usage(checked.param_errors.join("\n")));
     }
     if let Some(program) = &mut checked.program {
-        move_schemas(&project.settings, program)?;
+        etlc_project::move_schemas(&project.settings, program).map_err(usage)?;
     }
     Ok(checked)
 }
 
-/// The table that records the runs, in the schema that the settings give it.
 pub fn runs_table(settings: &Settings) -> Result<TableName> {
-    let mut name = declared_runs_table(settings)?;
-    move_table(&schema_moves(settings)?, &mut name);
-    Ok(name)
-}
-
-fn declared_runs_table(settings: &Settings) -> Result<TableName> {
-    let mut qualifiers = dotted(settings.runs_table.as_deref().unwrap_or("etl_runs"))?;
-    let table = qualifiers.pop().expect("a name has a part");
-    Ok(TableName { qualifiers, table })
-}
-
-type Move = (Vec<Name>, Vec<Name>);
-
-fn schema_moves(settings: &Settings) -> Result<Vec<Move>> {
-    settings.schemas.iter().map(|(old, new)| Ok((dotted(old)?, dotted(new)?))).collect()
-}
-
-/// Returns the position of the move that applied.
-fn move_table(moves: &[Move], name: &mut TableName) -> Option<usize> {
-    let start = |old: &[Name]| {
-        let start = name.qualifiers.len().checked_sub(old.len())?;
-        let same = |(a, b): (&Name, &Name)| a.text.to_lowercase() == b.text.to_lowercase();
-        name.qualifiers[start..].iter().zip(old).all(same).then_some(start)
-    };
-    let (start, found) = moves.iter().enumerate().filter_map(|(index, (old, _))| Some((start(old)?, index))).min()?;
-    let new = &moves[found].1;
-    // A new name that has a catalog takes the place of the declared catalog too.
-    name.qualifiers.splice(if new.len() > 1 { 0 } else { start }.., new.iter().cloned());
-    Some(found)
-}
-
-fn move_schemas(settings: &Settings, program: &mut Program) -> Result<()> {
-    let moves = schema_moves(settings)?;
-    if moves.is_empty() {
-        return Ok(());
-    }
-    let mut runs_table = declared_runs_table(settings)?;
-    let mut used = vec![false; moves.len()];
-    let mut seen = HashSet::new();
-    for name in program.tables.iter_mut().map(|table| &mut table.name).chain([&mut runs_table]) {
-        if let Some(index) = move_table(&moves, name) {
-            used[index] = true;
-        }
-        if !seen.insert(name.to_string().to_lowercase()) {
-            return Err(usage(format!("with these schemas, two tables would both be {name}")));
-        }
-    }
-    // A misspelt schema would leave the loads pointing at the real tables.
-    match settings.schemas.keys().zip(used).find(|(_, used)| !used) {
-        Some((schema, _)) => Err(usage(format!("no table is in the schema `{schema}`, so it cannot be replaced"))),
-        None => Ok(()),
-    }
-}
-
-/// Reads `a.b` or `"A b".c`.
-fn dotted(text: &str) -> Result<Vec<Name>> {
-    let mut in_quotes = false;
-    let parts = text.split(|character| {
-        in_quotes ^= character == '"';
-        character == '.' && !in_quotes
-    });
-    let name = |part: &str| match part.strip_prefix('"').and_then(|part| part.strip_suffix('"')) {
-        Some(inner) if !inner.is_empty() && !inner.contains(char::is_control) => {
-            Ok(Name { text: inner.replace("\"\"", "\"").into(), quoted: true })
-        }
-        _ if !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_') => Ok(Name::bare(part)),
-        _ => Err(usage(format!("`{text}` is not a name; use letters, digits and `_`, or double quotes"))),
-    };
-    parts.map(|part| name(part.trim())).collect()
+    etlc_project::runs_table(settings).map_err(usage)
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -1,5 +1,6 @@
 //! Finds an .etl project on disk and reads its files and settings, alike for the command line and the editor.
 
+mod schemas;
 mod settings;
 
 use std::{
@@ -12,7 +13,10 @@ use std::{
 use etlc_compiler::source::SourceFile;
 use rayon::prelude::*;
 
-pub use self::settings::Settings;
+pub use self::{
+    schemas::{move_schemas, runs_table},
+    settings::Settings,
+};
 
 pub const SETTINGS_FILE: &str = "etl.toml";
 

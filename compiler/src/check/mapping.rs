@@ -189,19 +189,9 @@ impl Checker<'_> {
         }
     }
 
-    /// The edit that adds lines to the group's `map`.
     fn addition(&self, mapper: &Mapper, lines: &[String]) -> (crate::source::Span, String) {
-        let group = mapper.syntax;
-        let lines: String = lines.iter().map(|line| format!("\n    {line}")).collect();
-        let after = |span: ast::Span| self.span(span).end();
-        match (&group.map, group.map.as_ref().and_then(|map| map.items.last())) {
-            (_, Some(last)) => (after(last.value.span), lines),
-            (Some(map), None) => (self.span(map.span), format!("{{{lines}\n  }}")),
-            (None, None) => {
-                let head = group.strategy.as_ref().map(|own| own.span).or(group.when.as_ref().map(|when| when.span));
-                (after(head.unwrap_or(group.table.span())), format!("\n  map {{{lines}\n  }}"))
-            }
-        }
+        let (span, text) = add_mappings(mapper.syntax, lines);
+        (self.span(span), text)
     }
 
     fn unmapped(&mut self, mapper: &Mapper, ids: &[ColumnId]) {
@@ -332,5 +322,19 @@ fn role(mapper: &Mapper, column: ColumnId, is_stamp: bool) -> ColumnRole {
         }
         _ if is_stamp => ColumnRole::Untracked,
         _ => ColumnRole::Tracked,
+    }
+}
+
+/// The edit that adds lines to a group's `map`.
+pub fn add_mappings(group: &ast::IntoGroup, lines: &[String]) -> (ast::Span, String) {
+    let lines: String = lines.iter().map(|line| format!("\n    {line}")).collect();
+    let after = |span: ast::Span| ast::Span { start: span.end, end: span.end };
+    match (&group.map, group.map.as_ref().and_then(|map| map.items.last())) {
+        (_, Some(last)) => (after(last.value.span), lines),
+        (Some(map), None) => (map.span, format!("{{{lines}\n  }}")),
+        (None, None) => {
+            let head = group.strategy.as_ref().map(|own| own.span).or(group.when.as_ref().map(|when| when.span));
+            (after(head.unwrap_or(group.table.span())), format!("\n  map {{{lines}\n  }}"))
+        }
     }
 }

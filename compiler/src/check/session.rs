@@ -113,6 +113,10 @@ impl Session {
         &self.diagnostics
     }
 
+    pub fn param_errors(&self) -> &[String] {
+        &self.param_errors
+    }
+
     /// Whether the last check found no error.
     pub fn is_sound(&self) -> bool {
         self.param_errors.is_empty() && !self.diagnostics.iter().any(Diagnostic::is_error)
@@ -164,10 +168,11 @@ impl Session {
         Some(result)
     }
 
-    /// Checks one file again, and records what its names stand for.
-    pub fn inspect(&self, file: FileId) -> Inspection {
+    /// Checks again the declarations of a file that touch `within`, and records what their names stand for.
+    pub fn inspect(&self, file: FileId, within: ast::Span) -> Inspection {
         let (unit, mut inspection) = (&self.units[file.0 as usize], Inspection::default());
-        for (item, decl) in unit.items.iter().zip(&unit.syntax.file.decls) {
+        let is_within = |decl: &ast::Decl| decl.span.start <= within.end && within.start <= decl.span.end;
+        for (item, decl) in unit.items.iter().zip(&unit.syntax.file.decls).filter(|(_, decl)| is_within(decl)) {
             let mut checker = Checker { inspection: Some(inspection), ..Checker::new(&self.catalog, file, false) };
             match (&item.kind, &decl.kind) {
                 (ItemKind::Relation(Some(Relation::Table(id))), DeclKind::Table(table)) => {

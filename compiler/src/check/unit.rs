@@ -55,19 +55,21 @@ impl Unit {
     }
 
     pub fn syntax_errors(&self, file: FileId) -> impl Iterator<Item = Diagnostic> {
-        self.syntax.errors.iter().map(move |error| {
-            let code = if error.kind == SyntaxErrorKind::Limit { codes::LIMIT } else { codes::SYNTAX };
-            let mut diagnostic = Diagnostic::new(code, Span::new(file, error.span), &error.message);
-            diagnostic.help.clone_from(&error.help);
-            diagnostic
-                .related
-                .extend(error.related.iter().map(|(span, label)| (Span::new(file, *span), label.clone())));
-            if let Some((span, text)) = &error.fix {
-                let title = if text.is_empty() { "Remove it".into() } else { format!("Write `{}`", text.trim()) };
-                diagnostic.fix(title, Span::new(file, *span), text);
-            }
-            diagnostic
-        })
+        self.syntax.errors.iter().map(move |error| Diagnostic::of_syntax(file, error))
+    }
+}
+
+impl Diagnostic {
+    pub fn of_syntax(file: FileId, error: &etlc_grammar::SyntaxError) -> Self {
+        let code = if error.kind == SyntaxErrorKind::Limit { codes::LIMIT } else { codes::SYNTAX };
+        let mut diagnostic = Diagnostic::new(code, Span::new(file, error.span), &error.message);
+        diagnostic.help.clone_from(&error.help);
+        diagnostic.related.extend(error.related.iter().map(|(span, label)| (Span::new(file, *span), label.clone())));
+        if let Some((span, text)) = &error.fix {
+            let title = if text.is_empty() { "Remove it".into() } else { format!("Write `{}`", text.trim()) };
+            diagnostic.fix(title, Span::new(file, *span), text);
+        }
+        diagnostic
     }
 }
 

@@ -89,6 +89,7 @@ impl<'t> Lower<'t, '_> {
     fn column(&mut self, pair: Pair<'t>) -> Column {
         let mut parts = Parts::of(pair);
         let name = self.name(parts.required());
+        let reported = self.errors.len();
         let ty = self.type_spec(&mut parts);
         let span = name.span.to(ty.span);
         // A property on the line after `name:` reads like a type.
@@ -100,7 +101,7 @@ impl<'t> Lower<'t, '_> {
         let mut column = Column {
             doc: None,
             name,
-            ty: (!is_property).then_some(ty),
+            ty: (self.errors.len() == reported).then_some(ty),
             stored_as: None,
             not_null: false,
             default: None,

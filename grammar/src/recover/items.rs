@@ -56,7 +56,7 @@ enum Item<T> {
 
 impl Recovery<'_> {
     fn is_label(&self, at: usize) -> bool {
-        self.is_name(at) && self.is(at + 1, ":")
+        self.is_name(at) && self.is(at + 1, ":") && !self.tokens[at + 1].starts_line
     }
 
     fn items<T>(&mut self, kind: &Kind, range: Range<usize>, build: impl Build<T> + Copy) -> Vec<Item<T>> {

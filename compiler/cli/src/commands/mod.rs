@@ -5,8 +5,10 @@ mod check;
 mod completions;
 mod docs;
 mod explain;
+mod fmt;
 mod import;
 mod init;
+mod lsp;
 mod migrate;
 mod rewind;
 mod run;
@@ -48,6 +50,10 @@ enum Command {
     Docs(docs::Args),
     /// Write the script that brings an earlier build's tables up to date
     Migrate(migrate::Args),
+    /// Lay out .etl files in the standard way
+    Fmt(fmt::Args),
+    /// Run the language server, on standard input and output
+    Lsp(lsp::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -66,6 +72,8 @@ impl Cli {
             Command::Import(args) => import::run(args),
             Command::Docs(args) => docs::run(args),
             Command::Migrate(args) => migrate::run(args),
+            Command::Fmt(args) => fmt::run(args),
+            Command::Lsp(args) => lsp::run(args),
             Command::Completions(args) => completions::run(args),
         }
     }
