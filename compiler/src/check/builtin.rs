@@ -112,16 +112,22 @@ impl Checker<'_> {
     }
 
     fn literal_text(&mut self, value: &Expr, span: ast::Span) -> Option<String> {
-        match &value.kind {
-            ExprKind::Literal(Value::Text(text)) => return Some(text.to_string()),
-            _ if value.ty == Type::Error => {}
-            // A function's parameter: each call shows what it is.
-            ExprKind::TargetColumn(_) if self.scope.is_declaring => {}
-            _ => drop(self.report(codes::BAD_PATTERN, span, "this must be a string or a param").help(
-                "the compiler reads it, to give the same result on every engine; use `case` to choose between several",
-            )),
+        if let ExprKind::Literal(Value::Text(text)) = &value.kind {
+            return Some(text.to_string());
         }
+        self.not_literal(value, span, "a string");
         None
+    }
+
+    /// Reports an argument that the compiler has to read, unless it is a function's parameter, which each call shows.
+    pub fn not_literal(&mut self, value: &Expr, span: ast::Span, wanted: &str) -> Expr {
+        let is_parameter =
+            self.scope.is_declaring && value.contains(|part| matches!(part.kind, ExprKind::TargetColumn(_)));
+        if value.ty != Type::Error && !is_parameter {
+            self.report(codes::BAD_PATTERN, span, format!("this must be {wanted} or a param"))
+                .help("the compiler reads it, to give one result on every engine; `case` can choose between calls");
+        }
+        Expr::ERROR
     }
 
     /// Joins the pieces, taking neighbours together.

@@ -228,6 +228,11 @@ impl<'a> Checker<'a> {
                 _ => align(argument, common),
             }
         }
+        if overload.result == Pattern::Rounded
+            && arguments.get(1).is_some_and(|places| !matches!(places.kind, ExprKind::Literal(_)))
+        {
+            return self.not_literal(&arguments[1], syntax.args[1].span, "a number");
+        }
         let ty = result_type(overload.result, common, &arguments);
         if matches!(overload.body, Body::BuiltIn) {
             return self.built_in(&overload.syntax.name.text, syntax, arguments, ty);
@@ -281,10 +286,6 @@ impl<'a> Checker<'a> {
     fn applied(&mut self, overload: &'a Overload, name: &ast::Name, arguments: Vec<Expr>, ty: Type) -> Expr {
         match (overload.body, &overload.syntax.body) {
             (Body::Sql(function), _) => {
-                let repeats = self.catalog.program[function].repeats - 1;
-                if repeats > 0 && !arguments.iter().all(|argument| self.repeat(argument, repeats, name.span)) {
-                    return Expr::ERROR;
-                }
                 Expr { kind: ExprKind::Call(Box::new(Call { function, arguments, distinct: false, over: None })), ty }
             }
             (_, ast::FunctionBody::Expr(body)) if overload.kind() == FunctionKind::Scalar => {
@@ -346,11 +347,10 @@ fn result_type(result: Pattern, common: Type, arguments: &[Expr]) -> Type {
         Pattern::Any | Pattern::Ordered | Pattern::Decimal => common,
         Pattern::Total => types::decimal(MAX_PRECISION, scale),
         Pattern::Rounded => match arguments.get(1).map(|places| &places.kind) {
-            None => types::decimal(whole + 1, 0),
             Some(ExprKind::Literal(Value::Int(places))) => {
                 types::decimal(whole + 1, (*places).clamp(0, scale.into()) as u8)
             }
-            Some(_) => types::decimal(whole + 1, scale),
+            _ => types::decimal(whole + 1, 0),
         },
     }
 }

@@ -10,8 +10,8 @@ use crate::{
     ir::{BinaryOp, Case, Expr, ExprKind, Type, Value},
 };
 
-/// The most operators and operands that expanding one expression may add.
-const MAX_SIZE: usize = 200_000;
+/// The most operators and operands that expanding one expression may add, beside one for each byte of its text.
+const MAX_SIZE: usize = 50_000;
 const MAX_DEPTH: usize = 600;
 
 /// Where an expression stands, and so what it may hold.
@@ -47,6 +47,7 @@ impl Place {
 #[derive(Default)]
 pub struct Budget {
     size: usize,
+    limit: usize,
     depth: usize,
     is_spent: bool,
 }
@@ -80,6 +81,12 @@ pub fn cast(value: Expr, ty: Type) -> Expr {
         ExprKind::Literal(Value::Int(number)) if ty == Type::Double => {
             literal(Value::Number(format!("{number}e0").into()), ty)
         }
+        ExprKind::Literal(Value::Text(text))
+            if (ty.is_integer() || types::is_temporal(ty) || ty == Type::Uuid)
+                && let Some(value) = literal::parse(text, ty) =>
+        {
+            literal(value, ty)
+        }
         _ => Expr { kind: ExprKind::Cast(Box::new(value)), ty },
     }
 }
@@ -99,12 +106,16 @@ impl Checker<'_> {
     /// An expression that is no part of another, but perhaps for an `exists` or an expansion.
     pub fn value(&mut self, syntax: &ast::Expr, place: Place) -> Expr {
         if self.budget.depth == 0 {
-            self.budget = Budget::default();
+            self.budget = Budget { limit: MAX_SIZE + syntax.span.range().len(), ..Budget::default() };
         }
         let outer = mem::replace(&mut self.scope.place, place);
         let value = self.expr(syntax);
         self.scope.place = outer;
-        value
+        if self.budget.depth > 0 {
+            return value;
+        }
+        self.budget.size = 0;
+        if self.afford(&value, syntax.span) { value } else { Expr::ERROR }
     }
 
     pub fn condition(&mut self, syntax: &ast::Expr, place: Place) -> Expr {
@@ -158,16 +169,16 @@ impl Checker<'_> {
 
     fn spend(&mut self, size: usize, depth: usize, span: ast::Span) -> bool {
         self.budget.size = self.budget.size.saturating_add(size);
-        if !self.budget.is_spent && (self.budget.size > MAX_SIZE || self.budget.depth + depth > MAX_DEPTH) {
+        if !self.budget.is_spent && (self.budget.size > self.budget.limit || self.budget.depth + depth > MAX_DEPTH) {
             self.budget.is_spent = true;
             let message = "this expression is too large once its functions are expanded";
             self.report(codes::LIMIT, span, message)
-                .help(format!("the limits are {MAX_SIZE} terms and {MAX_DEPTH} levels; work out a part in a view"));
+                .help(format!("it may grow by {MAX_SIZE} terms, to {MAX_DEPTH} levels; work out a part in a view"));
         }
         !self.budget.is_spent
     }
 
-    /// Its size and depth as SQL, where a function's spelling may repeat an argument.
+    /// Its size and depth as SQL, where a function or a cast may repeat its operand.
     fn measure(&self, value: &Expr) -> (usize, usize) {
         let (mut size, mut depth) = (0usize, 0);
         let mut add = |operand: &Expr| {
@@ -178,20 +189,25 @@ impl Checker<'_> {
         if let ExprKind::Exists(query) = &value.kind {
             query.expressions().for_each(add);
         }
-        if let ExprKind::Call(call) = &value.kind {
-            size = size.saturating_mul(self.catalog.program[call.function].repeats);
-        }
+        let repeats = match &value.kind {
+            ExprKind::Call(call) => self.catalog.program[call.function].repeats,
+            // A strict cast tests its operand, converts it, and quotes it in its refusal.
+            ExprKind::Cast(operand) if operand.ty.is_text() => 8,
+            ExprKind::Cast(_) => 3,
+            _ => 1,
+        };
+        size = size.saturating_mul(repeats);
         (size.saturating_add(1), depth + 1)
     }
 
-    /// Accounts for `value` being written `times` more.
-    pub fn repeat(&mut self, value: &Expr, times: usize, span: ast::Span) -> bool {
+    /// Accounts for `value` being written once more.
+    fn afford(&mut self, value: &Expr, span: ast::Span) -> bool {
         let (size, depth) = if self.budget.is_spent { (0, 0) } else { self.measure(value) };
-        self.spend(size.saturating_mul(times), depth, span)
+        self.spend(size, depth, span)
     }
 
     pub fn copy(&mut self, value: &Expr, span: ast::Span) -> Expr {
-        if self.repeat(value, 1, span) { value.clone() } else { Expr::ERROR }
+        if self.afford(value, span) { value.clone() } else { Expr::ERROR }
     }
 
     fn node(&mut self, syntax: &ast::Expr) -> Expr {

@@ -48,7 +48,7 @@ pub(super) enum Pattern {
     Decimal,
     /// As a result: a decimal with room for a sum.
     Total,
-    /// As a result: a decimal with as many places as a literal second argument says, or none without one.
+    /// As a result: a decimal with as many places as its second argument, a literal, says, or none without one.
     Rounded,
 }
 

@@ -86,10 +86,7 @@ impl Checker<'_> {
             for (position, value) in values.iter_mut().enumerate().filter(|(_, value)| is_text_literal(value)) {
                 let ExprKind::Literal(Value::Text(text)) = &value.kind else { continue };
                 let is_timed = ty == Type::Date && literal::temporal(text, ty).is_none() && text.len() > 10;
-                *value = match ty {
-                    Type::Uuid => cast(Expr { ty: Type::Text, ..self.typed_text(text, ty, span_of(position)) }, ty),
-                    _ => self.typed_text(text, if is_timed { Type::Timestamp } else { ty }, span_of(position)),
-                };
+                *value = self.typed_text(text, if is_timed { Type::Timestamp } else { ty }, span_of(position));
             }
         }
         let mut ty = Type::Null;

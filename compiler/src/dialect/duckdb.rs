@@ -31,7 +31,8 @@ impl Dialect for Duckdb {
     }
 
     fn spell(&self, op: Op) -> Spelling {
-        const FIFTEEN_DIGITS: &str = "printf('%.15g', cast({0} as double))";
+        // Adding zero turns -0 into 0.
+        const FIFTEEN_DIGITS: &str = "printf('%.15g', cast({0} as double) + 0)";
         Spelling::from(match op {
             Op::Resembles(ty) => return format!("regexp_matches({{0}}, '{}')", pattern(ty)).into(),
             Op::Fail(ty) => return standard::cast(self, "error({0})", ty),

@@ -41,6 +41,8 @@ impl Dialect for Postgres {
             Op::FixedText => "cast({0} as bpchar)",
             Op::Remainder(Type::Double) => "cast(mod(cast({0} as numeric), cast({1} as numeric)) as double precision)",
             Op::Resembles(ty) => return format!("{{0}} ~ '{}'", pattern(ty)).into(),
+            // A bare literal would be converted, and refused, when the statement is parsed.
+            Op::Fail(ty) => return standard::cast(self, "cast(cast(cast({0} as text) as integer) as text)", ty),
             // Unlike numerics, doubles round half to even.
             Op::Convert { from: Type::Double, to } if to.is_integer() => {
                 return standard::cast(self, "cast({0} as numeric)", to);
@@ -48,6 +50,8 @@ impl Dialect for Postgres {
             Op::Convert { from: from @ Type::Decimal { .. }, to: Type::Text } => {
                 return standard::cast(self, &standard::cast(self, "{0}", from), Type::Text);
             }
+            // Adding zero turns -0 into 0.
+            Op::Convert { from: Type::Double, to: Type::Text } => "cast({0} + 0 as text)",
             Op::Convert { from: Type::Binary, to: Type::Text } => "encode({0}, 'hex')",
             Op::Convert { to: Type::Binary, .. } => "decode({0}, 'hex')",
             // `to_date` would take '2024031' for a date.

@@ -19,12 +19,13 @@ fn long_chains_need_no_stack() {
 fn expressions_that_double_at_each_level_are_refused() {
     let nested = |before: &str, after: &str| format!("{}i{}", before.repeat(40), after.repeat(40));
     let doubling: String =
-        (1..60).map(|n| format!("function f{n}(x: int) -> int = f{0}(x) + f{0}(x)\n", n - 1)).collect();
+        (1..20).map(|n| format!("function f{n}(x: int) -> int = f{0}(x) + f{0}(x)\n", n - 1)).collect();
     let tall = format!("function tall(x: double) -> double = x{}", " + 1".repeat(400));
     with_deep_stack(|| {
         for (functions, value) in [
             ("", nested("nullif(", ", 1)")),
             ("", nested("sqrt(", ")")),
+            ("", nested("cast(cast(", " as text) as int)")),
             ("", nested("case ", " when 1 then 1 when 2 then 2 end")),
             (&tall, nested("tall(", ")")),
         ] {
