@@ -14,6 +14,7 @@ mod lower;
 pub mod manifest;
 pub mod migrate;
 pub mod plan;
+pub mod rewrite;
 mod script;
 pub mod source;
 pub mod sql;

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use crate::dialect::Dialect;
 use crate::ir::{LoadId, Name, Program, TableId, TableName};
 use crate::plan::Plan;
+use crate::rewrite::{self, Declared};
 pub use crate::script::{FileCommand, RunDate, Script, Statement, StatementKind};
 use crate::sql::Printer;
 use crate::strategy::{self, Setting};
@@ -33,6 +34,7 @@ impl Default for Options {
 /// Call [`Backend::check`] first: the other methods expect a program that the dialect can run.
 pub struct Backend<'a> {
     setting: Setting<'a>,
+    declared: Declared<'a>,
     pub program: &'a Program,
     pub dialect: &'static dyn Dialect,
     pub options: Options,
@@ -47,7 +49,9 @@ impl<'a> Backend<'a> {
         }
         let setting =
             Setting { program, engine, files: dialect.files(), run_log: Arc::new(storage::run_log(&run_log)) };
-        Self { setting, program, dialect, options: options.clone() }
+        let declared = program.tables.iter().take_while(|_| !engine.rewrites.is_empty());
+        let declared = declared.map(|table| (&table.name, table)).collect();
+        Self { setting, declared, program, dialect, options: options.clone() }
     }
 
     pub fn run_log(&self) -> &crate::sql::TableDefinition {
@@ -91,7 +95,8 @@ impl<'a> Backend<'a> {
         self.print(header, write::statements(plan, self.setting.engine))
     }
 
-    pub fn print(&self, header: Vec<String>, statements: write::Statements) -> Script {
+    pub fn print(&self, header: Vec<String>, mut statements: write::Statements) -> Script {
+        rewrite::apply(self.setting.engine.rewrites, &self.declared, &mut statements);
         let mut printer = Printer::new(self.dialect, &self.options.run_date, self.options.plain);
         let mut steps = 0;
         for (comment, statement) in statements {

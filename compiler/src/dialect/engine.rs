@@ -1,3 +1,5 @@
+use crate::rewrite::Rewrite;
+
 /// What an engine is like. Plans may depend on this, but never on its name.
 #[derive(Debug)]
 pub struct Engine {
@@ -29,6 +31,8 @@ pub struct Engine {
     pub has_full_join: bool,
     /// It stores whatever it is given, whichever type the column has, and keeps decimals in doubles.
     pub is_loosely_typed: bool,
+    /// What makes up for the things that it lacks, in order.
+    pub rewrites: &'static [Rewrite],
 }
 
 /// What becomes of a bare name.
@@ -72,5 +76,6 @@ impl Engine {
         rereads_sources: false,
         has_full_join: true,
         is_loosely_typed: false,
+        rewrites: &[],
     };
 }

@@ -4,6 +4,7 @@ pub mod alter;
 mod duckdb;
 mod engine;
 pub mod files;
+mod mysql;
 mod postgres;
 mod sqlite;
 mod standard;
@@ -15,7 +16,7 @@ pub use self::standard::pattern;
 use crate::ir::{TableName, Type};
 use crate::sql::*;
 
-pub static ALL: &[&dyn Dialect] = &[&sqlite::Sqlite, &postgres::Postgres, &duckdb::Duckdb];
+pub static ALL: &[&dyn Dialect] = &[&sqlite::Sqlite, &postgres::Postgres, &duckdb::Duckdb, &mysql::Mysql];
 
 pub fn find(name: &str) -> Option<&'static dyn Dialect> {
     ALL.iter().copied().find(|dialect| dialect.name().eq_ignore_ascii_case(name))
@@ -84,7 +85,7 @@ pub trait Dialect: Sync {
     fn stage(&self, p: &mut Printer, stage: &Stage);
 
     fn facts(&self, p: &mut Printer, name: &Ident, query: &Query) {
-        self.stage(p, &Stage { name: name.clone(), query: query.clone(), is_view: false, lookup: Vec::new() });
+        self.stage(p, &Stage::new(name, query.clone()));
     }
 
     /// Binds as tightly as a column does.

@@ -47,7 +47,7 @@ pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
         Op::Differs(_) => "{0} is distinct from {1}",
         Op::Same(_) => "{0} is not distinct from {1}",
         Op::Like => "{0} like {1}",
-        Op::Probe | Op::ExactText | Op::OrderedText | Op::FixedText | Op::ExactDecimal(_) => "{0}",
+        Op::Probe | Op::Collated | Op::ExactText | Op::OrderedText | Op::FixedText | Op::ExactDecimal(_) => "{0}",
         Op::Length => "length({0})",
         Op::Trim => "trim({0})",
         Op::TrimEnd => "rtrim({0})",

@@ -168,7 +168,7 @@ impl Reader<'_> {
 }
 
 fn staged(name: &Ident, query: impl Into<Query>) -> Action {
-    Action::Stage(Stage { name: name.clone(), query: query.into(), is_view: false, lookup: Vec::new() })
+    Action::Stage(Stage::new(name, query))
 }
 
 fn steps(comment: String, actions: impl IntoIterator<Item = Action>) -> Vec<Step> {

@@ -48,7 +48,7 @@ impl Job<'_> {
         let (path, file, delimiter, encoding) = (self.path(), self.file.clone(), self.delimiter(), self.encoding());
         let unload = Unload { rows: rows.clone(), columns, path, file, delimiter, encoding };
         [
-            Action::Stage(Stage { name: rows, query, is_view: true, lookup: Vec::new() }),
+            Action::Stage(Stage { is_view: true, ..Stage::new(&rows, query) }),
             Action::Transfer(Transfer::Draft(Box::new(unload))),
         ]
     }

@@ -28,6 +28,8 @@ pub enum Op {
 
     /// Text from a column whose collation may ignore case or trailing spaces, made exact.
     ExactText,
+    /// Text that makes a comparison with a bare column exact, whatever that column's collation.
+    Collated,
     /// Text that sorts by code point.
     OrderedText,
     /// In characters, trailing spaces included.

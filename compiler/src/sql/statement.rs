@@ -52,6 +52,14 @@ pub struct Stage {
     pub is_view: bool,
     /// The columns by which later statements look its rows up.
     pub lookup: Vec<Ident>,
+    /// Their staged types, for an engine that must know them to make an index.
+    pub lookup_types: Vec<Type>,
+}
+
+impl Stage {
+    pub fn new(name: &Ident, query: impl Into<Query>) -> Self {
+        Self { name: name.clone(), query: query.into(), is_view: false, lookup: Vec::new(), lookup_types: Vec::new() }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

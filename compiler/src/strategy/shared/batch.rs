@@ -70,7 +70,7 @@ impl Planner<'_> {
             batches.push(Some(Select { distinct: query.distinct, ..select }.into()));
         }
         let rows = self.lower.with_views(Select { items: shared, ..select });
-        self.stage("Read the inputs, once for all targets.", &ROWS, rows, Vec::new());
+        self.stage("Read the inputs, once for all targets.", &ROWS, rows);
         batches
     }
 }
@@ -102,12 +102,8 @@ impl Job<'_, '_> {
         let query = self.keep_latest(rows);
         let batch = Batch { stage: self.name("batch"), columns: query.columns() };
         let is_looked_up = matches!(self.output.strategy, ir::Strategy::Upsert { .. } | ir::Strategy::History { .. });
-        let stage = Stage {
-            name: batch.stage.clone(),
-            query,
-            is_view,
-            lookup: if is_looked_up { self.key() } else { Vec::new() },
-        };
+        let lookup = if is_looked_up { self.key() } else { Vec::new() };
+        let stage = Stage { is_view, ..self.looked_up(Stage::new(&batch.stage, query), lookup) };
         let comment = format!("The batch for {}.", self.table.name);
         self.step(comment, Action::Stage(stage));
         batch

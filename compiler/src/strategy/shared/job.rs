@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{C, Facts, Planner, T};
 use crate::ir::{Column, ColumnId, ColumnRole, Mapping, Output, Table, Value};
 use crate::lower::{column, convert};
-use crate::plan::Edit;
-use crate::sql::{Expr, Guard, Ident, Op, Source, TRUE, TableDefinition, all, any, call, concat, text};
+use crate::plan::{Action, Edit};
+use crate::sql::{Expr, Guard, Ident, Op, Query, Source, Stage, TRUE, TableDefinition, all, any, call, concat, text};
 use crate::storage;
 
 pub struct Job<'p, 'a> {
@@ -45,6 +45,18 @@ impl<'p, 'a> Job<'p, 'a> {
             1 => smol_str::format_smolstr!("etlc_{purpose}"),
             _ => smol_str::format_smolstr!("etlc_{purpose}_{}", self.position + 1),
         })
+    }
+
+    /// `lookup` has the columns of the target by which later statements find the staged rows.
+    pub fn stage(&mut self, comment: impl Into<String>, name: &Ident, query: impl Into<Query>, lookup: Vec<Ident>) {
+        let stage = self.looked_up(Stage::new(name, query), lookup);
+        self.step(comment, Action::Stage(stage));
+    }
+
+    pub(super) fn looked_up(&self, stage: Stage, lookup: Vec<Ident>) -> Stage {
+        let declared = |name: &Ident| self.table.columns.iter().find(|column| column.name.text == name.text());
+        let ty = |name| column::staged_type(declared(name).expect("stages are looked up by the target's columns"));
+        Stage { lookup_types: lookup.iter().map(ty).collect(), lookup, ..stage }
     }
 
     pub fn facts(&self, purpose: &str) -> Facts {

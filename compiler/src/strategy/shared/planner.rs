@@ -54,8 +54,8 @@ impl<'a> Planner<'a> {
         self.plan.steps.push(Step { comment, action });
     }
 
-    pub fn stage(&mut self, comment: impl Into<String>, name: &Ident, query: impl Into<Query>, lookup: Vec<Ident>) {
-        self.step(comment, Action::Stage(Stage { name: name.clone(), query: query.into(), is_view: false, lookup }));
+    pub fn stage(&mut self, comment: impl Into<String>, name: &Ident, query: impl Into<Query>) {
+        self.step(comment, Action::Stage(Stage::new(name, query)));
     }
 
     /// Facts that need no `from`.

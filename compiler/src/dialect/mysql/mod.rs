@@ -1,0 +1,195 @@
+//! One script for MySQL and MariaDB. What only one of them understands stands in a comment that only it reads.
+//!
+//! A load has no statement that commits: it creates and drops only temporary tables, with their indexes inline.
+
+mod spelling;
+mod tables;
+
+use super::{Dialect, Engine, NameLimit, Spelling, standard};
+use crate::ir::{TableName, Type};
+use crate::rewrite::Rewrite;
+use crate::sql::*;
+
+pub struct Mysql;
+
+const ENGINE: Engine = Engine {
+    name: "mysql",
+    command: "mysql {date}DATABASE < {script}",
+    date_option: "--init-command \"set @run_date = '2024-03-01'\"",
+    run_parameter: "cast(@run_date as char)",
+    quotes: ('`', '`'),
+    longest_name: NameLimit::Characters(64),
+    dummy_table: Some("dual"),
+    has_full_join: false,
+    rewrites: &[Rewrite::Collations, Rewrite::GroupsInHaving, Rewrite::StageCopies],
+    ..Engine::STANDARD
+};
+
+/// Compares by code point and does not pad. It is the session's collation, and so that of every `cast(… as char)`.
+const EXACT: &str = "collate /*!80017 utf8mb4_0900_bin */ /*M! utf8mb4_nopad_bin */";
+
+const SETTINGS: &[&str] = &[
+    "sql_mode = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_UNSIGNED_SUBTRACTION,NO_ENGINE_SUBSTITUTION'",
+    "time_zone = '+00:00'",
+    "default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB",
+    "sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0",
+    // MariaDB sorts and groups text by its first `max_sort_length` bytes.
+    "max_sort_length = 65536, sort_buffer_size = 67108864, join_buffer_size = 67108864",
+    "tmp_table_size = 268435456, max_heap_table_size = 268435456, group_concat_max_len = 65536",
+];
+
+/// Hash joins where there is no index and only there, and keys on derived tables.
+const MARIADB_SETTINGS: &str = "/*M! , join_cache_level = 8, join_buffer_space_limit = 268435456, \
+                                optimizer_switch = 'mrr=off,derived_merge=off' */";
+
+impl Dialect for Mysql {
+    fn engine(&self) -> &'static Engine {
+        &ENGINE
+    }
+
+    fn type_name(&self, ty: Type) -> Spelling {
+        tables::type_name(ty)
+    }
+
+    fn spell(&self, op: Op) -> Spelling {
+        spelling::spell(op).unwrap_or_else(|| standard::spell(self, op))
+    }
+
+    fn string(&self, text: &str, out: &mut String) {
+        standard::push_string(&text.replace('\\', "\\\\").replace('\0', "\\0").replace('\r', "\\r"), out);
+    }
+
+    fn concat(&self, p: &mut Printer, parts: &[Expr], _: Precedence) {
+        p.word("concat(").values(parts).word(")");
+    }
+
+    /// NULL sorts least of itself.
+    fn order(&self, p: &mut Printer, order: &Order) {
+        let direction = if order.descending { " desc" } else { "" };
+        if order.nulls_first == Some(order.descending) {
+            p.word("isnull(").value(&order.value).word(")").word(direction).word(", ");
+        }
+        p.value(&order.value).word(direction);
+    }
+
+    /// The client stops at the first error of a script on its standard input, and the server then rolls back.
+    fn begin(&self, p: &mut Printer, session: &Session) {
+        p.client_commands(&["\\C utf8mb4"]);
+        p.word("set names utf8mb4 ").word(EXACT).end();
+        p.word("set").stack(SETTINGS, |p, setting| _ = p.word(setting));
+        p.indented(|p| _ = p.line().word(MARIADB_SETTINGS)).end();
+        lock(p, &session.locks);
+        // At a stricter level, staging would lock the sources' rows, and loads would deadlock over the run log.
+        p.commands(&["set transaction isolation level read committed", "start transaction"]);
+    }
+
+    fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]) {
+        let mut stages = temporary.iter().filter(|(_, kind)| *kind != Temporary::Facts).peekable();
+        if stages.peek().is_some() {
+            p.word("drop temporary table ").idents(stages.map(|(name, _)| name)).end();
+        }
+        p.commands(&[if commit { "commit" } else { "rollback" }, "do release_all_locks()"]);
+    }
+
+    fn stage(&self, p: &mut Printer, stage: &Stage) {
+        tables::stage(p, stage);
+    }
+
+    fn facts(&self, p: &mut Printer, name: &Ident, query: &Query) {
+        p.word("select * into ").list(query.columns(), |p, fact| variable(p, name, &fact)).line().word("from ");
+        p.block(|p| _ = p.query(query)).word(" etlc_facts").end();
+    }
+
+    /// A variable keeps a date as text, and a NULL without any type.
+    fn fact(&self, p: &mut Printer, fact: &Fact) {
+        p.word("cast(");
+        variable(p, &fact.group, &fact.name);
+        p.word(" as ").word(&spelling::cast_type(fact.ty)).word(")");
+    }
+
+    fn refuse(&self, p: &mut Printer, guards: &[Guard]) {
+        raise(p, |p| _ = p.value(&standard::first_refusal(guards)));
+    }
+
+    fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
+        changed_tables(p.word("update "), change);
+        p.line().word("set").stack(assignments, |p, (column, value)| {
+            p.value(&TARGET.col(column)).word(" = ").value(value);
+        });
+        finish_change(p, change);
+    }
+
+    fn delete(&self, p: &mut Printer, change: &Change) {
+        changed_tables(p.word("delete ").ident(&TARGET).word(" from "), change);
+        finish_change(p, change);
+    }
+
+    fn create_table(&self, p: &mut Printer, table: &TableDefinition) {
+        tables::create(p, table);
+    }
+
+    fn column(&self, p: &mut Printer, column: &ColumnDefinition) {
+        tables::column(p, column);
+    }
+
+    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
+        tables::alter(p, table, alteration);
+    }
+
+    fn moves_tables(&self) -> bool {
+        true
+    }
+
+    fn replaces_columns(&self) -> bool {
+        true
+    }
+}
+
+fn variable(p: &mut Printer, group: &Ident, name: &Ident) {
+    p.word("@").ident(group).word(".").ident(name);
+}
+
+/// Fails unless the message is NULL. Outside a stored program, `signal` cannot depend on a condition; of the errors
+/// that can, this one quotes the longest text.
+fn raise(p: &mut Printer, message: impl FnOnce(&mut Printer)) {
+    message(p.word("set default_tmp_storage_engine = coalesce("));
+    p.word(", 'InnoDB')").end();
+}
+
+/// `lock tables` would commit, so runs take turns by named locks, which last until the session ends at the latest.
+fn lock(p: &mut Printer, tables: &[TableName]) {
+    for table in tables {
+        raise(p, |p| {
+            p.word("case").indented(|p| {
+                p.line().word("when exists (select 1 from information_schema.tables where ");
+                tables::is_table(p, table);
+                p.word(" and engine in ('MyISAM', 'Aria', 'MEMORY', 'CSV', 'ARCHIVE', 'MRG_MyISAM'))");
+                let advice = format!("{table} could not be rolled back; alter it to engine = InnoDB");
+                p.line().word("  then ").value(&text(advice));
+                p.line().word("when get_lock(sha2(lower(concat_ws('.', 'etlc', ");
+                tables::schema_of(p, table);
+                p.word(", ").string(&table.table.text).word(")), 256), 31536000) is not true");
+                p.line().word("  then ").value(&text(format!("another run is still writing {table}")));
+            });
+            p.line().word("end");
+        });
+    }
+}
+
+/// The staged rows lead, whatever the statistics say: these statements have no hash join to fall back on.
+fn changed_tables(p: &mut Printer, change: &Change) {
+    match &change.using {
+        None => p.changed_table(change),
+        Some(using) => {
+            p.source(&using.source).line().word("straight_join ").changed_table(change);
+            p.clause(" on ", &using.condition())
+        }
+    };
+}
+
+fn finish_change(p: &mut Printer, change: &Change) {
+    if change.filter != TRUE {
+        p.line().clause("where ", &change.filter);
+    }
+    p.end();
+}
