@@ -66,10 +66,7 @@ impl fmt::Display for Script {
         let mut after_block = true;
         for statement in &self.statements {
             let is_block = statement.text.contains('\n');
-            if statement.comment.is_some()
-                || is_block && after_block
-                || after_block && statement.kind == StatementKind::Client
-            {
+            if statement.comment.is_some() || is_block || after_block {
                 f.write_str("\n")?;
             }
             after_block = is_block;

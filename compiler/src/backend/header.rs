@@ -3,6 +3,7 @@
 use super::{Backend, RunDate};
 use crate::describe;
 use crate::ir::{Load, Table};
+use crate::manifest::script_path;
 
 impl Backend<'_> {
     pub(super) fn load_header(&self, load: &Load) -> Vec<String> {
@@ -18,7 +19,7 @@ impl Backend<'_> {
             lines.push(format!("Writes {} ({}):", program[output.table].name, output.strategy.name()));
             lines.extend(describe::output(program, load, output).into_iter().map(|sentence| format!("  {sentence}")));
         }
-        self.closing(lines, "loads/NAME.sql", true)
+        self.closing(lines, &script_path("loads", &load.name.text), true)
     }
 
     pub(super) fn rewind_header(&self, load: &Load) -> Vec<String> {
@@ -27,7 +28,7 @@ impl Backend<'_> {
             String::new(),
             "Discards what the runs from the run date on have written, as far as the target keeps a past, and forgets those runs.".to_owned(),
         ];
-        self.closing(lines, "rewind/NAME.sql", true)
+        self.closing(lines, &script_path("rewind", &load.name.text), true)
     }
 
     pub(super) fn verify_header(&self, table: &Table) -> Vec<String> {
@@ -36,7 +37,7 @@ impl Backend<'_> {
             String::new(),
             "Fails on the first kind of fault that it finds, and writes nothing.".to_owned(),
         ];
-        self.closing(lines, "verify/NAME.sql", false)
+        self.closing(lines, &script_path("verify", &table.name.to_string()), false)
     }
 
     pub(crate) fn closing(&self, mut lines: Vec<String>, script: &str, takes_date: bool) -> Vec<String> {

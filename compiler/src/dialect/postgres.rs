@@ -110,7 +110,8 @@ impl Dialect for Postgres {
         let body = p.capture(|p| {
             p.indented(|p| {
                 for guard in guards {
-                    p.line().word("if ").operand(&guard.condition, Precedence::Comparison).word(" then");
+                    // The first `then` outside parentheses would end the condition.
+                    p.line().word("if ").operand(&guard.condition, Precedence::Atom).word(" then");
                     p.indented(|p| _ = p.line().word("raise exception '%', ").value(&guard.message).word(";"));
                     p.line().word("end if;");
                 }

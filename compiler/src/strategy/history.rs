@@ -11,7 +11,7 @@ use crate::ir::{ColumnRole, Strategy, Type};
 use crate::lower::zipper::Zipper;
 use crate::lower::{column, convert};
 use crate::plan::{Edit, Rows};
-use crate::sql::{Expr, Op, Source, TRUE, case, count_rows, flag, int, text};
+use crate::sql::{Expr, Op, Source, TRUE, case, count_rows, int, text};
 use crate::storage::log;
 
 /// Where a run stands in time.
@@ -134,9 +134,8 @@ fn read_moment<'a>(job: &mut Job<'_, 'a>, past: &Past) -> Moment<'a> {
     let as_moment = |run: Expr| run.convert(clock.ty(), zipper.moment_type());
     let this_run = as_moment(clock.this_run());
     let shown = show(clock.this_run(), clock.ty());
-    let last = past.last.clone().expect("a history knows its last run");
-    let mut facts = job.facts("moment");
-    let is_redo = facts.add("is_redo", Type::Int, flag(clock.this_run().at_most(last))).equals(int(1));
+    let is_redo = past.is_redo.clone().expect("a history knows its last run");
+    let mut facts = job.facts("first");
     let first_from = first_from(job, zipper);
     let at = match (first_from.clone(), past.is_first.clone()) {
         (Some(first_from), Some(is_first)) => {
@@ -144,7 +143,7 @@ fn read_moment<'a>(job: &mut Job<'_, 'a>, past: &Past) -> Moment<'a> {
         }
         _ => this_run.clone(),
     };
-    job.learn("A run that is not after the last one redoes the past.", facts);
+    job.learn("The versions of the very first run start at first_from.", facts);
     if let Some(open) = zipper.open_moment() {
         job.refuse(
             "ETL_BAD_RUN_DATE",

@@ -49,8 +49,8 @@ impl Printer<'_> {
     /// The condition of a clause, with each `and` or `or` on a line of its own.
     pub fn clause(&mut self, keyword: &str, expr: &Expr) -> &mut Self {
         self.word(keyword).indented(|p| match expr {
-            Expr::All(terms) if !terms.is_empty() => p.junction(terms, "and ", true),
-            Expr::Any(terms) if !terms.is_empty() => p.junction(terms, "or ", true),
+            Expr::All(terms) if !terms.is_empty() => p.junction(terms, "and "),
+            Expr::Any(terms) if !terms.is_empty() => p.junction(terms, "or "),
             _ => _ = p.condition(expr),
         })
     }
@@ -80,6 +80,7 @@ impl Printer<'_> {
     fn expr(&mut self, expr: &Expr, least: Precedence) {
         use Precedence::*;
         match expr {
+            _ if self.overflows() => {}
             Expr::Column(alias, column) => _ = self.ident(alias).word(".").ident(column),
             Expr::Own(column) => _ = self.ident(column),
             Expr::Literal(value) => self.literal(value, least),
@@ -119,7 +120,7 @@ impl Printer<'_> {
             Expr::All(terms) => self.nested_junction(terms, "and ", And, least),
             Expr::Any(terms) => self.nested_junction(terms, "or ", Or, least),
             Expr::Concat(parts) => self.dialect.concat(self, parts, least),
-            Expr::Coalesce(values) => _ = self.word("coalesce(").values(values).word(")"),
+            Expr::Coalesce(values) => _ = self.word("coalesce").arguments(values),
             Expr::In(value, list) => self.membership(value, " in (", list, least),
             Expr::InQuery(value, query) => {
                 self.bracket(Comparison, least, |p| _ = p.operand(value, Concat).word(" in ").subquery(query));
@@ -137,26 +138,41 @@ impl Printer<'_> {
         });
     }
 
-    fn nested_junction(&mut self, terms: &[Expr], keyword: &str, own: Precedence, least: Precedence) {
-        let is_long = terms.len() > 2 || terms.iter().any(|term| matches!(term, Expr::All(_) | Expr::Any(_)));
-        if is_long && own < least {
-            self.block(|p| p.junction(terms, keyword, true));
-        } else {
-            self.bracket(own, least, |p| _ = p.indented(|p| p.junction(terms, keyword, is_long)));
-        }
+    /// Values in parentheses: on one line, or each on its own.
+    pub fn arguments(&mut self, values: &[Expr]) -> &mut Self {
+        self.group(|p| {
+            p.block(|p| {
+                for (index, value) in values.iter().enumerate() {
+                    if index > 0 {
+                        p.word(",").line();
+                    }
+                    p.value(value);
+                }
+            });
+        })
     }
 
-    fn junction(&mut self, terms: &[Expr], keyword: &str, a_line_each: bool) {
+    fn nested_junction(&mut self, terms: &[Expr], keyword: &str, own: Precedence, least: Precedence) {
+        self.group(|p| {
+            _ = if own < least {
+                p.block(|p| p.junction(terms, keyword))
+            } else {
+                p.indented(|p| p.junction(terms, keyword))
+            }
+        });
+    }
+
+    fn junction(&mut self, terms: &[Expr], keyword: &str) {
         // SQLite limits an expression's depth, so a very long chain is halved.
         if terms.len() > 128 {
             let (first, second) = terms.split_at(terms.len() / 2);
-            self.block(|p| p.junction(first, keyword, true)).word(" ").word(keyword);
-            self.block(|p| p.junction(second, keyword, true));
+            self.block(|p| p.junction(first, keyword)).word(" ").word(keyword);
+            self.block(|p| p.junction(second, keyword));
             return;
         }
         for (index, term) in terms.iter().enumerate() {
             if index > 0 {
-                if a_line_each { self.line() } else { self.word(" ") }.word(keyword);
+                self.line().word(keyword);
             }
             self.term(term, Precedence::Not);
         }
@@ -165,29 +181,29 @@ impl Printer<'_> {
     /// Joins text with an operator such as `||`.
     pub fn concat_with(&mut self, operator: &str, parts: &[Expr], least: Precedence) {
         self.bracket(Precedence::Concat, least, |p| {
-            for (index, part) in parts.iter().enumerate() {
-                if index > 0 {
-                    if p.is_line_full() { p.indented(|p| _ = p.line()) } else { p.word(" ") }.word(operator).word(" ");
+            p.indented(|p| {
+                for (index, part) in parts.iter().enumerate() {
+                    if index > 0 {
+                        p.space_or_line().word(operator).word(" ");
+                    }
+                    p.operand(part, Precedence::Atom);
                 }
-                p.operand(part, Precedence::Atom);
-            }
+            });
         });
     }
 
     fn case(&mut self, branches: &[(Expr, Expr)], otherwise: Option<&Expr>) {
-        let gap = |p: &mut Self| _ = if branches.len() > 1 { p.line() } else { p.word(" ") };
-        self.word("case").indented(|p| {
-            for (condition, value) in branches {
-                gap(p);
-                p.word("when ").condition(condition).word(" then ").value(value);
-            }
-            if let Some(value) = otherwise {
-                gap(p);
-                p.word("else ").value(value);
-            }
+        self.group(|p| {
+            p.word("case").indented(|p| {
+                for (condition, value) in branches {
+                    p.line().group(|p| _ = p.word("when ").condition(condition).line().word("then ").value(value));
+                }
+                if let Some(value) = otherwise {
+                    p.line().word("else ").value(value);
+                }
+            });
+            p.line().word("end");
         });
-        gap(self);
-        self.word("end");
     }
 
     fn literal(&mut self, value: &Value, least: Precedence) {

@@ -1,11 +1,10 @@
 //! The one place that makes SQL text. It owns quoting, escaping, parentheses and layout.
 
 mod expr;
+mod layout;
 mod query;
 mod statement;
 mod template;
-
-use std::mem;
 
 use super::{Ident, TableRef};
 use crate::dialect::{Dialect, Folding};
@@ -14,23 +13,33 @@ use crate::script::{RunDate, Statement, StatementKind};
 
 pub use expr::Precedence;
 
-/// Lists are wrapped once a line is this long.
-const LINE_WIDTH: usize = 100;
-
 pub struct Printer<'a> {
     pub dialect: &'static dyn Dialect,
     pub run_date: &'a RunDate,
     /// Leave out the client's commands.
     plain: bool,
     out: String,
+    line_start: usize,
     depth: usize,
+    /// While a group is tried on one line: the length of `out` that it may reach.
+    flat_until: Option<usize>,
     comment: Option<String>,
     statements: Vec<Statement>,
 }
 
 impl<'a> Printer<'a> {
     pub fn new(dialect: &'static dyn Dialect, run_date: &'a RunDate, plain: bool) -> Self {
-        Self { dialect, run_date, plain, out: String::new(), depth: 0, comment: None, statements: Vec::new() }
+        Self {
+            dialect,
+            run_date,
+            plain,
+            out: String::new(),
+            line_start: 0,
+            depth: 0,
+            flat_until: None,
+            comment: None,
+            statements: Vec::new(),
+        }
     }
 
     pub fn finish(self) -> Vec<Statement> {
@@ -41,58 +50,6 @@ impl<'a> Printer<'a> {
     pub fn word(&mut self, text: &str) -> &mut Self {
         self.out.push_str(text);
         self
-    }
-
-    pub fn line(&mut self) -> &mut Self {
-        self.out.push('\n');
-        self.out.extend(std::iter::repeat_n("  ", self.depth));
-        self
-    }
-
-    pub fn indented(&mut self, print: impl FnOnce(&mut Self)) -> &mut Self {
-        self.depth += 1;
-        print(self);
-        self.depth -= 1;
-        self
-    }
-
-    /// Puts what `print` writes in parentheses, on lines of its own.
-    pub fn block(&mut self, print: impl FnOnce(&mut Self)) -> &mut Self {
-        self.word("(").indented(|p| print(p.line())).line().word(")")
-    }
-
-    /// A list with commas that goes on in the next line when one is full.
-    pub fn list<T>(&mut self, items: impl IntoIterator<Item = T>, mut print: impl FnMut(&mut Self, T)) -> &mut Self {
-        for (index, item) in items.into_iter().enumerate() {
-            if index > 0 && self.is_line_full() {
-                self.word(",").indented(|p| _ = p.line());
-            } else if index > 0 {
-                self.word(", ");
-            }
-            print(self, item);
-        }
-        self
-    }
-
-    /// A list with commas, an item a line.
-    pub fn stack<T>(&mut self, items: impl IntoIterator<Item = T>, mut print: impl FnMut(&mut Self, T)) -> &mut Self {
-        self.indented(|p| {
-            for (index, item) in items.into_iter().enumerate() {
-                print(p.word(if index > 0 { "," } else { "" }).line(), item);
-            }
-        })
-    }
-
-    fn is_line_full(&self) -> bool {
-        let tail = self.out.len().checked_sub(LINE_WIDTH).map(|start| &self.out.as_bytes()[start..]);
-        tail.is_some_and(|tail| !tail.contains(&b'\n'))
-    }
-
-    /// Returns what `print` writes instead of keeping it, for SQL that stands inside quotes.
-    pub fn capture(&mut self, print: impl FnOnce(&mut Self)) -> String {
-        let outer = mem::take(&mut self.out);
-        print(self);
-        mem::replace(&mut self.out, outer)
     }
 
     /// Sets the comment above the next statement.
@@ -106,7 +63,9 @@ impl<'a> Printer<'a> {
     }
 
     pub fn end_as(&mut self, kind: StatementKind) {
-        let text = mem::replace(&mut self.out, String::with_capacity(256));
+        let text = self.out.clone();
+        self.out.clear();
+        self.line_start = 0;
         if !(self.plain && kind == StatementKind::Client) {
             self.statements.push(Statement { comment: self.comment.take(), kind, text });
         }

@@ -1,6 +1,7 @@
 use super::Printer;
+use crate::dialect::Dialect;
 use crate::ir::JoinKind;
-use crate::sql::{Expr, Item, Query, Rows, Select, Source, TRUE};
+use crate::sql::{Callee, Expr, Item, Query, Rows, Select, Source, TRUE};
 
 impl Printer<'_> {
     pub fn query(&mut self, query: &Query) -> &mut Self {
@@ -20,7 +21,7 @@ impl Printer<'_> {
             if index > 0 {
                 self.line().word("union all").line();
             }
-            self.select(branch, false);
+            self.select(branch);
         }
         if !query.order_by.is_empty() {
             self.line().order_by(&query.order_by);
@@ -33,30 +34,25 @@ impl Printer<'_> {
     }
 
     pub fn subquery(&mut self, query: &Query) -> &mut Self {
-        match &query.branches[..] {
-            [select] if query.with.is_empty() && query.limit.is_none() && is_short(select) => {
-                self.word("(").select(select, true).word(")")
-            }
-            _ => self.block(|p| _ = p.query(query)),
-        }
+        self.group(|p| _ = p.block(|p| _ = p.query(query)))
     }
 
-    fn select(&mut self, select: &Select, on_one_line: bool) -> &mut Self {
+    fn select(&mut self, select: &Select) -> &mut Self {
         self.word(if select.distinct { "select distinct" } else { "select" });
-        if select.items.len() == 1 || select.items.iter().all(is_simple) {
+        let dialect = self.dialect;
+        let is_simple = |item: &Item| is_simple(dialect, item);
+        if let [item] = &select.items[..] {
+            self.word(" ").item(item);
+        } else if select.items.iter().all(is_simple) {
             self.word(" ").list(&select.items, Self::item);
         } else {
             // Neighbouring columns share lines; anything worked out has its own.
             let runs = select.items.chunk_by(|a, b| is_simple(a) && is_simple(b));
-            self.stack(runs, |p, run| _ = p.list(run, Self::item));
+            self.stack(runs, |p, run| _ = p.fill_lines(run, Self::item));
         }
-        let gap = |p: &mut Self| _ = if on_one_line { p.word(" ") } else { p.line() };
-        match (&select.from, self.dialect.engine().dummy_table) {
-            (Some(source), _) => {
-                gap(self);
-                self.word("from ").source(source);
-            }
-            (None, Some(dummy)) => _ = self.word(" from ").word(dummy),
+        match (&select.from, dialect.engine().dummy_table) {
+            (Some(source), _) => _ = self.line().word("from ").source(source),
+            (None, Some(dummy)) => _ = self.line().word("from ").word(dummy),
             (None, None) => {}
         }
         for join in &select.joins {
@@ -68,8 +64,7 @@ impl Printer<'_> {
             self.line().word(keyword).source(&join.source).clause(" on ", &join.on);
         }
         if select.filter != TRUE {
-            gap(self);
-            self.clause("where ", &select.filter);
+            self.line().clause("where ", &select.filter);
         }
         if !select.group_by.is_empty() {
             self.line().word("group by ").values(&select.group_by);
@@ -82,7 +77,7 @@ impl Printer<'_> {
 
     fn item(&mut self, item: &Item) {
         self.value(&item.value);
-        match (&item.name, &item.value) {
+        match (&item.name, as_printed(self.dialect, &item.value)) {
             (Some(name), Expr::Column(_, column)) if name == column => {}
             (Some(name), _) => _ = self.word(" as ").ident(name),
             (None, _) => {}
@@ -102,21 +97,24 @@ impl Printer<'_> {
     fn raw(&mut self, sql: &str, [run_date, run_time]: &[Expr; 2]) {
         let [run_date, run_time] = [run_date, run_time].map(|value| self.capture(|p| _ = p.value(value)));
         let sql = sql.trim().trim_end_matches(';');
-        self.word(&sql.replace("{run_date}", &run_date).replace("{run_time}", &run_time));
+        self.break_groups().word(&sql.replace("{run_date}", &run_date).replace("{run_time}", &run_time));
     }
 }
 
-fn is_simple(item: &Item) -> bool {
-    match &item.value {
+/// Looks through operations that this dialect has no need of.
+fn as_printed<'e>(dialect: &dyn Dialect, value: &'e Expr) -> &'e Expr {
+    match value {
+        Expr::Call(call) if matches!(call.callee, Callee::Op(op) if dialect.spell(op) == "{0}") => {
+            as_printed(dialect, &call.arguments[0])
+        }
+        _ => value,
+    }
+}
+
+fn is_simple(dialect: &dyn Dialect, item: &Item) -> bool {
+    match as_printed(dialect, &item.value) {
         Expr::Column(_, column) => item.name.as_ref().is_none_or(|name| name == column),
         Expr::Literal(_) => item.name.is_none(),
         _ => false,
     }
-}
-
-fn is_short(select: &Select) -> bool {
-    let reads_table = matches!(&select.from, None | Some(Source { rows: Rows::Table(_), .. }));
-    let has_one_condition = !matches!(&select.filter, Expr::All(terms) | Expr::Any(terms) if !terms.is_empty());
-    let is_ungrouped = select.group_by.is_empty() && select.having == TRUE;
-    select.items.len() == 1 && select.joins.is_empty() && reads_table && has_one_condition && is_ungrouped
 }

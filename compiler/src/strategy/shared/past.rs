@@ -1,11 +1,11 @@
 //! The run log: what earlier runs mean for this one, and the record of this one.
 
-use super::{Counts, Job, Planner, R, T, show};
+use super::{Counts, Facts, Job, Planner, R, T, show};
 use crate::ir::{Load, Output, Program, Strategy, Type};
 use crate::lower::zipper::Zipper;
 use crate::lower::{self, convert};
 use crate::plan::{Edit, Rows};
-use crate::sql::{Expr, Ident, Op, Query, Select, Source, TRUE, any, case, int, text, when};
+use crate::sql::{Expr, Ident, Op, Query, Select, Source, TRUE, any, case, flag, int, text, when};
 use crate::storage::{self, log};
 
 const MOMENT: Ident = Ident::plain("moment");
@@ -22,6 +22,8 @@ pub struct Past {
     pub number: Expr,
     /// The latest earlier run, where the order of runs matters.
     pub last: Option<Expr>,
+    /// For a history: whether this run is not after that one.
+    pub is_redo: Option<Expr>,
     /// The first run after this one, where a late one is allowed.
     pub next: Option<Expr>,
     /// Whether no date before this one has been loaded, where that matters.
@@ -106,7 +108,7 @@ impl Job<'_, '_> {
             let cause = [text("the run of "), this_run.clone(), text(" has already added its rows")];
             self.refuse("ETL_ALREADY_LOADED", repeats.above(int(0)), cause);
         }
-        let mut past = Past { number, last, next: None, is_first: None, adopted: None };
+        let mut past = Past { number, last, is_redo: None, next: None, is_first: None, adopted: None };
         if let (Some(zipper), Some(last)) = (Zipper::of(self.table), past.last.clone()) {
             self.adopt_dates(zipper, last, &mut past);
         }
@@ -128,14 +130,15 @@ impl Job<'_, '_> {
         let (start, end) = (as_run(zipper.start(&T)), as_run(zipper.end(&T)));
         let has_first_from = matches!(self.output.strategy, Strategy::History { first_from: Some(_), .. });
         let mut facts = self.facts("past");
+        let mut note_last = |facts: &mut Facts, last: Expr| {
+            past.last = Some(facts.add("last_run", clock.ty(), last.clone()));
+            past.is_redo = Some(facts.add("is_redo", Type::Int, flag(clock.this_run().at_most(last))).equals(int(1)));
+        };
         if !self.takes_late_snapshots() && !has_first_from {
             let latest = case([(zipper.is_closed(&T), end)], start).apply(Op::Max);
-            past.last = Some(facts.add(
-                "last_run",
-                clock.ty(),
-                last_logged.or_else(self.target(&T).aggregate(latest, unlogged)),
-            ));
-            return self.learn(comment, facts);
+            let last = last_logged.or_else(self.target(&T).aggregate(latest, unlogged));
+            note_last(&mut facts, D.col(&MOMENT));
+            return self.learn_from(comment, facts, Source::query(Select::values([last.named(&MOMENT)]), &D), TRUE);
         }
 
         // Splicing can merge these dates out of the table, so they go into the log.
@@ -151,7 +154,7 @@ impl Job<'_, '_> {
         let runs =
             Source::query(Query::union([logged, Source::stage(&adopted, &D).select([D.col(&MOMENT), int(0)])]), &R);
         let run = R.col(&MOMENT);
-        past.last = Some(facts.add("last_run", clock.ty(), run.clone().apply(Op::Max)));
+        note_last(&mut facts, run.clone().apply(Op::Max));
         if self.takes_late_snapshots() {
             past.next = Some(facts.add(
                 "next_run",
