@@ -60,6 +60,23 @@ pub enum FileCommand {
     Publish,
 }
 
+impl Script {
+    pub(crate) fn replace_in_comments(&mut self, old: &str, new: &str) {
+        let comments = self.statements.iter_mut().filter_map(|statement| statement.comment.as_mut());
+        for text in self.header.iter_mut().chain(comments).filter(|text| text.contains(old)) {
+            *text = text.replace(old, new);
+        }
+    }
+
+    /// If the script has more than ASCII, has the client run `guard` before any SQL: a script cannot set its encoding.
+    pub(crate) fn guard_encoding(&mut self, guard: &str) {
+        let first = self.statements.iter().position(|statement| statement.kind == StatementKind::Sql);
+        if let Some(first) = first.filter(|_| self.statements.iter().any(|statement| !statement.text.is_ascii())) {
+            self.statements.insert(first, Statement { comment: None, kind: StatementKind::Client, text: guard.into() });
+        }
+    }
+}
+
 impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.header.iter().try_for_each(|line| comment(f, line))?;

@@ -38,6 +38,7 @@ pub const ATTEMPT: Ident = Ident::plain("etlc_attempt");
 /// 1 if the key had a row before the run, or 0. It is NULL in the one row that only names the run.
 pub const EXISTED: Ident = Ident::plain("etlc_existed");
 pub const LAST_NUMBER: Ident = Ident::plain("last_number");
+pub const TURN: Ident = Ident::plain("etlc_turn");
 
 const NAME_TYPE: Type = Type::Varchar(300);
 
@@ -158,6 +159,15 @@ pub fn written_dates(table: &Table, load: &Load) -> TableDefinition {
 pub fn surrogate_counter(table: &Table) -> TableDefinition {
     let columns = vec![ColumnDefinition::new(LAST_NUMBER, Type::BigInt)];
     TableDefinition::new(companion_name(&table.name, "surrogate", None), columns, Vec::new())
+}
+
+/// One row that counts the transactions that have written a target, on an engine that takes turns by it.
+pub fn turns(target: &TableName) -> TableDefinition {
+    TableDefinition::new(
+        companion_name(target, "turns", None),
+        vec![ColumnDefinition::new(TURN, Type::BigInt)],
+        Vec::new(),
+    )
 }
 
 fn nullable(declared: &Column) -> ColumnDefinition {

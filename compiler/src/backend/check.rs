@@ -2,8 +2,8 @@
 
 use super::Backend;
 use crate::diagnostic::{Diagnostic, codes};
-use crate::dialect::NameLimit;
-use crate::ir::{Expr, ExprKind, Name, Query, RawSql};
+use crate::dialect::{NameLimit, Subject};
+use crate::ir::{BinaryOp, Expr, ExprKind, LoadId, Name, Query, RawSql};
 use crate::source::Span;
 
 impl Backend<'_> {
@@ -21,6 +21,10 @@ impl Backend<'_> {
                 .iter()
                 .filter_map(|column| column.default.as_deref())
                 .for_each(|default| self.check_expr(default, table.span, &mut found));
+            table.columns.iter().for_each(|column| self.ask(Subject::Column(column), column.span, &mut found));
+            for raw in [&table.sql, &table.ddl].into_iter().filter_map(|all| RawSql::pick(all, self.dialect.name())) {
+                self.ask(Subject::Sql(&raw.text), raw.span, &mut found);
+            }
             if let Some(first) = table.sql.first().filter(|_| RawSql::pick(&table.sql, self.dialect.name()).is_none()) {
                 let message = format!("`{}` has no query for {}", table.name, self.dialect.name());
                 let mut problem = Diagnostic::new(codes::NO_SPELLING, first.span, message);
@@ -49,6 +53,15 @@ impl Backend<'_> {
                     .flatten()
                     .chain(&output.latest);
                 values.chain(options).for_each(|expr| self.check_expr(expr, output.span, &mut found));
+                for order in output.latest.iter().chain(&output.effective) {
+                    self.ask(Subject::Order(order.ty), output.span, &mut found);
+                }
+            }
+        }
+        // Only a program without other faults can be compiled.
+        if found.is_empty() {
+            for (id, load) in (0..).map(LoadId).zip(&self.program.loads) {
+                self.ask(Subject::Load(&|| self.load(id)), load.span, &mut found);
             }
         }
         found.sort_by(|a, b| (a.span, &a.message).cmp(&(b.span, &b.message)));
@@ -56,7 +69,18 @@ impl Backend<'_> {
         found
     }
 
+    fn ask(&self, subject: Subject, span: Span, found: &mut Vec<Diagnostic>) {
+        if let Some(objection) = self.dialect.objection(subject) {
+            let (what, help) = objection.rsplit_once("; ").map_or((objection, None), |(what, help)| (what, Some(help)));
+            let mut problem =
+                Diagnostic::new(codes::UNSUPPORTED, span, format!("{} cannot {what}", self.dialect.name()));
+            help.iter().for_each(|help| _ = problem.help(*help));
+            found.push(problem);
+        }
+    }
+
     fn check_name(&self, name: &Name, span: Span, found: &mut Vec<Diagnostic>) {
+        self.ask(Subject::Name(&name.text), span, found);
         let (length, limit, unit) = match self.setting.engine.longest_name {
             NameLimit::None => return,
             NameLimit::Bytes(limit) => (name.text.len(), limit, "bytes"),
@@ -76,6 +100,10 @@ impl Backend<'_> {
     }
 
     fn check_expr(&self, expr: &Expr, span: Span, found: &mut Vec<Diagnostic>) {
+        expr.walk(&mut |part| {
+            self.ask(Subject::Expr(part, self.program), span, found);
+            ordered(part).into_iter().for_each(|value| self.ask(Subject::Order(value.ty), span, found));
+        });
         expr.walk(&mut |part| match &part.kind {
             ExprKind::Exists(query) => self.check_query(query, span, found),
             ExprKind::Call(call) if self.program[call.function].template(self.dialect.name()).is_none() => {
@@ -92,5 +120,17 @@ impl Backend<'_> {
             }
             _ => {}
         });
+    }
+}
+
+/// The operands that an expression puts in order.
+fn ordered(expr: &Expr) -> Vec<&Expr> {
+    use BinaryOp::*;
+    match &expr.kind {
+        ExprKind::Binary(Less | LessOrEqual | Greater | GreaterOrEqual, sides) => vec![&sides[0]],
+        ExprKind::Call(call) => {
+            call.over.iter().flat_map(|window| &window.order_by).map(|order| &order.value).collect()
+        }
+        _ => Vec::new(),
     }
 }

@@ -56,6 +56,7 @@ impl Backend<'_> {
             }
         };
         lines.push(match self.options.plain {
+            true if engine.is_one_request => "Send the whole script as one request.".to_owned(),
             true => "Run the statements in order, in one session, and stop at the first that fails.".to_owned(),
             false => format!("Run it with: {}", engine.command.replace("{date}", &date).replace("{script}", script)),
         });

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::dialect::Dialect;
 use crate::ir::{LoadId, Name, Program, TableId, TableName};
 use crate::plan::Plan;
-use crate::rewrite::{self, Declared};
+use crate::rewrite::{self, Catalog, Declared};
 pub use crate::script::{FileCommand, RunDate, Script, Statement, StatementKind};
 use crate::sql::Printer;
 use crate::strategy::{self, Setting};
@@ -35,6 +35,7 @@ impl Default for Options {
 pub struct Backend<'a> {
     setting: Setting<'a>,
     declared: Declared<'a>,
+    catalog: Catalog,
     pub program: &'a Program,
     pub dialect: &'static dyn Dialect,
     pub options: Options,
@@ -51,7 +52,12 @@ impl<'a> Backend<'a> {
             Setting { program, engine, files: dialect.files(), run_log: Arc::new(storage::run_log(&run_log)) };
         let declared = program.tables.iter().take_while(|_| !engine.rewrites.is_empty());
         let declared = declared.map(|table| (&table.name, table)).collect();
-        Self { setting, declared, program, dialect, options: options.clone() }
+        let catalog = Catalog::default();
+        let mut backend = Self { setting, declared, catalog, program, dialect, options: options.clone() };
+        if !engine.rewrites.is_empty() {
+            backend.catalog = Catalog::new(program, &backend.stored_tables());
+        }
+        backend
     }
 
     pub fn run_log(&self) -> &crate::sql::TableDefinition {
@@ -96,7 +102,7 @@ impl<'a> Backend<'a> {
     }
 
     pub fn print(&self, header: Vec<String>, mut statements: write::Statements) -> Script {
-        rewrite::apply(self.setting.engine.rewrites, &self.declared, &mut statements);
+        rewrite::apply(self.setting.engine.rewrites, &self.declared, &self.catalog, &mut statements);
         let mut printer = Printer::new(self.dialect, &self.options.run_date, self.options.plain);
         let mut steps = 0;
         for (comment, statement) in statements {
@@ -106,6 +112,8 @@ impl<'a> Backend<'a> {
             }
             printer.statement(&statement);
         }
-        Script { header, statements: printer.finish() }
+        let mut script = Script { header, statements: printer.finish() };
+        self.dialect.finish(&mut script, self.options.plain);
+        script
     }
 }

@@ -27,6 +27,7 @@ impl Backend<'_> {
         }
         for table in chosen.iter().map(|&id| &program[id]).filter(|table| table.role == Role::Target) {
             tables.push(Arc::new(storage::target(table, self.setting.engine)));
+            tables.extend(self.setting.engine.takes_turns().then(|| Arc::new(storage::turns(&table.name))));
             tables.extend(table.surrogate.map(|_| Arc::new(storage::surrogate_counter(table))));
         }
         let chosen: FxHashSet<_> = chosen.iter().collect();

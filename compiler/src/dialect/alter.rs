@@ -55,6 +55,20 @@ pub fn replace_column(p: &mut Printer, table: &TableName, change: &ColumnChange,
     dialect.alter(p, table, &Alteration::RenameColumn(INTERIM, name.clone()));
 }
 
+/// The column without its constraints.
+pub fn bare(column: &ColumnDefinition) -> ColumnDefinition {
+    ColumnDefinition { not_null: false, default: None, ..column.clone() }
+}
+
+/// If `is_needed`, gives a column its new type by way of a new one. Returns the change that is still to be made.
+pub fn convert_column(p: &mut Printer, table: &TableName, change: &ColumnChange, is_needed: bool) -> ColumnChange {
+    if !is_needed {
+        return change.clone();
+    }
+    replace_column(p, table, change, bare(&change.to));
+    ColumnChange { from: bare(&change.to), to: change.to.clone(), value: None }
+}
+
 /// An index's name within its table's schema.
 pub fn beside(table: &TableName, index: &Ident) -> TableName {
     TableName { qualifiers: table.qualifiers.clone(), table: Name::bare(index.text()) }

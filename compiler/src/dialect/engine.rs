@@ -12,6 +12,8 @@ pub struct Engine {
     pub run_parameter: &'static str,
     /// If no test runs its scripts on the engine itself, what is done instead: "parsed by sqlfluff".
     pub only_checked: Option<&'static str>,
+    /// The statements of a script share variables, and so must be sent together.
+    pub is_one_request: bool,
 
     pub quotes: (char, char),
     pub folding: Folding,
@@ -21,6 +23,8 @@ pub struct Engine {
     pub default_schema: Option<&'static str>,
     /// False and true.
     pub booleans: [&'static str; 2],
+    /// A condition is a value, and a flag is a condition.
+    pub has_booleans: bool,
     /// What a `select` without a table must read.
     pub dummy_table: Option<&'static str>,
 
@@ -59,18 +63,25 @@ pub struct RowId {
 }
 
 impl Engine {
+    /// Whether each target has a table of [`crate::storage::turns`].
+    pub fn takes_turns(&self) -> bool {
+        self.rewrites.contains(&Rewrite::TakeTurns)
+    }
+
     pub const STANDARD: Self = Self {
         name: "",
         command: "",
         date_option: "",
         run_parameter: "",
         only_checked: None,
+        is_one_request: false,
         quotes: ('"', '"'),
         folding: Folding::Keep,
         longest_name: NameLimit::None,
         has_schemas: true,
         default_schema: None,
         booleans: ["false", "true"],
+        has_booleans: true,
         dummy_table: None,
         row_id: None,
         rereads_sources: false,

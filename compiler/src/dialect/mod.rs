@@ -1,22 +1,38 @@
 //! One file an engine: what it can do, and how it spells things. A dialect never names a strategy.
 
 pub mod alter;
+mod bigquery;
 mod duckdb;
 mod engine;
 pub mod files;
 mod mysql;
+mod objection;
+mod oracle;
 mod postgres;
+mod snowflake;
 mod sqlite;
+mod sqlserver;
 mod standard;
 
 use std::borrow::Cow;
 
 pub use self::engine::*;
+pub use self::objection::Subject;
 pub use self::standard::pattern;
 use crate::ir::{TableName, Type};
+use crate::script::Script;
 use crate::sql::*;
 
-pub static ALL: &[&dyn Dialect] = &[&sqlite::Sqlite, &postgres::Postgres, &duckdb::Duckdb, &mysql::Mysql];
+pub static ALL: &[&dyn Dialect] = &[
+    &sqlite::Sqlite,
+    &postgres::Postgres,
+    &duckdb::Duckdb,
+    &mysql::Mysql,
+    &snowflake::Snowflake,
+    &bigquery::Bigquery,
+    &sqlserver::Sqlserver,
+    &oracle::Oracle,
+];
 
 pub fn find(name: &str) -> Option<&'static dyn Dialect> {
     ALL.iter().copied().find(|dialect| dialect.name().eq_ignore_ascii_case(name))
@@ -37,6 +53,11 @@ pub trait Dialect: Sync {
         None
     }
 
+    /// What it cannot do with this, in words that follow "cannot", and perhaps advice after a semicolon.
+    fn objection(&self, _: Subject) -> Option<&'static str> {
+        None
+    }
+
     fn type_name(&self, ty: Type) -> Spelling;
 
     /// A template with `{0}`, `{1}` and `{over}` in it.
@@ -49,6 +70,15 @@ pub trait Dialect: Sync {
 
     fn string(&self, text: &str, out: &mut String) {
         standard::push_string(text, out);
+    }
+
+    /// Text without control characters, in a place that takes an expression.
+    fn text(&self, p: &mut Printer, value: &str, _least: Precedence) {
+        p.string(value);
+    }
+
+    fn number(&self, p: &mut Printer, digits: &str) {
+        p.word(digits);
     }
 
     fn date(&self, p: &mut Printer, iso: &str) {
@@ -69,12 +99,29 @@ pub trait Dialect: Sync {
         p.word(order.nulls_first.map_or("", |first| if first { " nulls first" } else { " nulls last" }));
     }
 
+    /// What to order by where the engine wants an order, and any will do.
+    fn any_order(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// What follows the order of a window that has no `rows between`, in a call with this spelling.
+    fn default_frame(&self, _template: &str) -> &'static str {
+        ""
+    }
+
     fn limit(&self, rows: u64) -> String {
         format!("limit {rows}")
     }
 
     /// Makes the client stop on an error, fixes the settings that bear on results, and takes the locks.
     fn begin(&self, p: &mut Printer, session: &Session);
+
+    fn begin_writes(&self, p: &mut Printer) {
+        p.commands(&["begin transaction"]);
+    }
+
+    /// Last changes to a whole script, for its client's sake.
+    fn finish(&self, _: &mut Script, _plain: bool) {}
 
     fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]);
 
@@ -86,6 +133,10 @@ pub trait Dialect: Sync {
 
     fn facts(&self, p: &mut Printer, name: &Ident, query: &Query) {
         self.stage(p, &Stage::new(name, query.clone()));
+    }
+
+    fn variables(&self, _: &mut Printer, _: &[Fact], _: &Query) {
+        unreachable!("only a dialect that spells them asks for variables")
     }
 
     /// Binds as tightly as a column does.
@@ -133,10 +184,6 @@ pub trait Dialect: Sync {
     }
 
     fn column(&self, p: &mut Printer, column: &ColumnDefinition) {
-        p.ident(&column.name).word(" ").column_type(column);
-        if let Some(default) = &column.default {
-            p.word(" default ").operand(default, Precedence::Atom);
-        }
-        p.word(if column.not_null { " not null" } else { "" });
+        standard::column(p, column);
     }
 }

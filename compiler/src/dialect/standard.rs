@@ -2,7 +2,7 @@
 
 use super::{Dialect, Spelling};
 use crate::ir::Type;
-use crate::sql::{Expr, Guard, Op};
+use crate::sql::*;
 
 /// A regular expression for text that converts to this type on every engine. It has no backslash and no quote.
 pub fn pattern(ty: Type) -> String {
@@ -48,6 +48,7 @@ pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
         Op::Same(_) => "{0} is not distinct from {1}",
         Op::Like => "{0} like {1}",
         Op::Probe | Op::Collated | Op::ExactText | Op::OrderedText | Op::FixedText | Op::ExactDecimal(_) => "{0}",
+        Op::TextKey | Op::LooseText => "{0}",
         Op::Length => "length({0})",
         Op::Trim => "trim({0})",
         Op::TrimEnd => "rtrim({0})",
@@ -98,5 +99,65 @@ pub fn push_doubling(text: &str, quote: char, out: &mut String) {
     for piece in text.split_inclusive(quote) {
         out.push_str(piece);
         out.extend(piece.ends_with(quote).then_some(quote));
+    }
+}
+
+pub fn column(p: &mut Printer, column: &ColumnDefinition) {
+    p.ident(&column.name).word(" ").column_type(column);
+    if let Some(default) = &column.default {
+        p.word(" default ").operand(default, Precedence::Atom);
+    }
+    p.word(if column.not_null { " not null" } else { "" });
+}
+
+/// A string with backslash escapes, in which `hidden` characters are spelt by their numbers.
+pub fn push_escaping(text: &str, hidden: &[char], out: &mut String) {
+    out.push('\'');
+    for character in text.chars() {
+        match character {
+            '\\' | '\'' => out.extend(['\\', character]),
+            _ if character.is_ascii_control() || hidden.contains(&character) => {
+                out.push_str(&format!("\\x{:02x}", u32::from(character)));
+            }
+            _ => out.push(character),
+        }
+    }
+    out.push('\'');
+}
+
+/// Fails on a `whole` number that the language's type cannot hold, where the engine's own can.
+pub fn within_range(dialect: &dyn Dialect, whole: Spelling, from: Type, to: Type) -> Spelling {
+    let bits = |ty: Type| match ty {
+        Type::SmallInt => 16,
+        Type::Int => 32,
+        _ => 64,
+    };
+    if from.is_integer() && bits(from) <= bits(to) {
+        return whole;
+    }
+    let most = i64::MAX >> (64 - bits(to));
+    let complaint = format!(
+        "'ETL_BAD_VALUE: ' || {} || ' is no {to}'",
+        dialect.spell(Op::Convert { from: Type::BigInt, to: Type::Text })
+    );
+    let refusal = dialect.spell(Op::Fail(to)).replace("{0}", &complaint);
+    format!("case when {whole} not between {} and {most} then {refusal} else {whole} end", -most - 1).into()
+}
+
+/// The index with as many of its first columns as an entry of `bytes` always has room for.
+pub fn index_within(table: &TableDefinition, index: &Index, bytes: u32, width: fn(Type) -> u32) -> Index {
+    let mut used = 0_u32;
+    let columns = index.columns.iter().take_while(|name| {
+        let column = table.columns.iter().find(|column| column.name == **name);
+        used = used.saturating_add(column.map_or(0, |column| width(column.ty)));
+        used <= bytes
+    });
+    Index { name: index.name.clone(), columns: columns.cloned().collect() }
+}
+
+/// For an engine that makes a table of every stage, and none of facts.
+pub fn drop_stages(p: &mut Printer, temporary: &[(Ident, Temporary)]) {
+    for (name, _) in temporary.iter().filter(|(_, kind)| *kind != Temporary::Facts) {
+        p.word("drop table ").stage(name).end();
     }
 }

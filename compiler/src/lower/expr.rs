@@ -31,7 +31,7 @@ impl<'a> Lowerer<'a> {
             ExprKind::Coalesce(values) if values.len() == 1 => self.expr(&values[0]),
             ExprKind::Coalesce(values) => Expr::Coalesce(values.iter().map(|value| self.expr(value)).collect()),
             ExprKind::Cast(inner) => convert::cast(self.expr(inner), inner.ty, expr.ty),
-            ExprKind::Call(call) => exact(self.call(call), expr.ty),
+            ExprKind::Call(call) => exact(self.call(call, expr.ty), expr.ty),
             ExprKind::Exists(query) => {
                 let select = self.query(query);
                 sql::exists(sql::Select { items: vec![int(1).into()], ..select })
@@ -148,7 +148,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn call(&mut self, call: &ir::Call) -> Expr {
+    fn call(&mut self, call: &ir::Call, ty: Type) -> Expr {
         let template = self.program[call.function].template(self.engine.name);
         let template = template.expect("the dialect's check has found a spelling").into();
         let arguments = call.arguments.iter().map(|argument| self.expr(argument)).collect();
@@ -157,7 +157,12 @@ impl<'a> Lowerer<'a> {
             order_by: window.order_by.iter().map(|order| self.order(order)).collect(),
             rows: window.rows,
         });
-        Expr::Call(Box::new(sql::Call { callee: Callee::Template(template), arguments, distinct: call.distinct, over }))
+        Expr::Call(Box::new(sql::Call {
+            callee: Callee::Template(template, ty),
+            arguments,
+            distinct: call.distinct,
+            over,
+        }))
     }
 
     fn order(&mut self, order: &ir::Order) -> sql::Order {

@@ -74,7 +74,13 @@ impl Migrator<'_> {
         }
         self.locks.sort_by_cached_key(crate::storage::logged_table_name);
         self.locks.dedup();
-        let session = Session { locks: self.locks, writes: true, creates_tables: true, uses_time_zone: true };
+        let session = Session {
+            locks: self.locks,
+            writes: true,
+            creates_tables: true,
+            uses_time_zone: true,
+            ..Session::default()
+        };
         let end = Statement::End { commit: true, temporary: Vec::new() };
         let mut statements = vec![(None, Statement::Begin(session))];
         statements.extend(

@@ -84,6 +84,7 @@ impl Migrator<'_> {
             program.tables.iter().filter(|table| table.role == Role::Target && !kept.contains(&fold(&table.name)))
         {
             new_tables.push(storage::target(table, self.backend.dialect.engine()));
+            new_tables.extend(self.backend.dialect.engine().takes_turns().then(|| storage::turns(&table.name)));
             new_tables.extend(table.surrogate.map(|_| storage::surrogate_counter(table)));
             let outputs = writers.get(&fold(&table.name)).into_iter().flatten();
             new_tables.extend(outputs.filter_map(|(load, output)| storage::companion(program, load, output)));
@@ -205,7 +206,13 @@ impl Migrator<'_> {
         let companions =
             writers.iter().filter_map(|earlier| Some(companion_name(old, earlier.output.companion.as_ref()?)));
         let counter = old.surrogate.map(|_| storage::surrogate_counter(old).name);
-        [old.name.clone()].into_iter().chain(counter).chain(companions).for_each(|table| self.drop_table(&table));
+        let turns = self.backend.dialect.engine().takes_turns().then(|| storage::turns(&old.name).name);
+        [old.name.clone()]
+            .into_iter()
+            .chain(counter)
+            .chain(turns)
+            .chain(companions)
+            .for_each(|table| self.drop_table(&table));
         let filter = is_logged(log::TARGET, storage::logged_table_name(&old.name));
         self.writes.push((
             Some(format!("Forget the runs on {}.", old.name)),
@@ -225,6 +232,9 @@ impl Migrator<'_> {
         let program = self.backend.program;
         let (old_name, new_name) = (storage::logged_table_name(&old.name), storage::logged_table_name(&new.name));
         self.relabel(&self.run_log(), log::TARGET, old_name, new_name, None);
+        if self.backend.dialect.engine().takes_turns() {
+            self.rename_table(&storage::turns(&old.name).name, &storage::turns(&new.name).name);
+        }
         match (old.surrogate, new.surrogate) {
             (Some(_), Some(_)) => {
                 self.rename_table(&storage::surrogate_counter(old).name, &storage::surrogate_counter(new).name)

@@ -24,7 +24,7 @@ impl Descent for Groups<'_> {
     fn expr(&mut self, expr: &mut Expr) {
         let is_aggregate = matches!(expr, Expr::Call(call) if match &call.callee {
             Callee::Op(op) => matches!(op, Op::Count | Op::Sum | Op::Min | Op::Max),
-            Callee::Template(template) => template.contains("{over}"),
+            Callee::Template(template, _) => template.contains("{over}"),
         });
         let is_grouped = self.0.contains(expr);
         match expr {

@@ -1,12 +1,22 @@
 //! Rewrites of a script's SQL tree, each of which makes up for one thing that an engine lacks.
 
+mod aggregates;
 mod collations;
+mod decimals;
 mod descend;
+mod empty_text;
+mod exact_text;
 mod having;
+mod scope;
 mod stage_copies;
+mod turns;
+mod variables;
+mod walk;
 
 use rustc_hash::FxHashMap;
 
+pub use self::scope::Catalog;
+use self::walk::walk;
 use crate::ir::{Table, TableName};
 use crate::write::Statements;
 
@@ -18,18 +28,43 @@ pub enum Rewrite {
     GroupsInHaving,
     /// A statement cannot name one temporary table twice.
     StageCopies,
+    /// Stages outside the transaction, and refuses to write if another run has written meanwhile. For engines where
+    /// staging would commit, or where no lock can be held that long.
+    TakeTurns,
+    /// Gives an aggregate a column in place of a subquery.
+    SubqueriesBeforeAggregates,
+    /// Reads all stored text in its exact form, keys included.
+    ExactReads,
+    /// Adds to each equality with a stored text column one that its index can serve.
+    SeekableText,
+    /// Compares, groups and partitions text by [`crate::sql::Op::TextKey`].
+    TextKeys,
+    /// Where `''` is NULL, a comparison with it asks for NULL.
+    EmptyTextIsNull,
+    /// For two decimal types that do not mix: products use the wider, and written values their column's.
+    TwoDecimalTypes,
+    /// Keeps each fact in a typed variable.
+    FactsInVariables,
 }
 
 /// The declared tables, by name.
 pub type Declared<'a> = FxHashMap<&'a TableName, &'a Table>;
 
-pub fn apply(rewrites: &[Rewrite], declared: &Declared, statements: &mut Statements) {
+pub fn apply(rewrites: &[Rewrite], declared: &Declared, catalog: &Catalog, statements: &mut Statements) {
     for rewrite in rewrites {
         let each = statements.iter_mut().map(|(_, statement)| statement);
         match rewrite {
             Rewrite::Collations => each.for_each(|statement| collations::rewrite(statement, declared)),
             Rewrite::GroupsInHaving => each.for_each(having::rewrite),
             Rewrite::StageCopies => stage_copies::rewrite(statements),
+            Rewrite::TakeTurns => turns::take(statements),
+            Rewrite::SubqueriesBeforeAggregates => walk(statements, catalog, &mut aggregates::SubqueriesFirst),
+            Rewrite::ExactReads => walk(statements, catalog, &mut exact_text::ExactReads),
+            Rewrite::SeekableText => walk(statements, catalog, &mut exact_text::Seekable),
+            Rewrite::TextKeys => walk(statements, catalog, &mut exact_text::TextKeys),
+            Rewrite::EmptyTextIsNull => walk(statements, catalog, &mut empty_text::IsNull),
+            Rewrite::TwoDecimalTypes => walk(statements, catalog, &mut decimals::TwoTypes),
+            Rewrite::FactsInVariables => variables::declare(statements, catalog),
         }
     }
 }

@@ -68,8 +68,8 @@ pub struct Call {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Callee {
     Op(Op),
-    /// A declared function's spelling: see [`crate::ir::Spelling`].
-    Template(SmolStr),
+    /// A declared function's spelling (see [`crate::ir::Spelling`]), and its result's type.
+    Template(SmolStr, Type),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -86,6 +86,13 @@ pub struct Order {
     pub descending: bool,
     /// `None` for a value that is never NULL.
     pub nulls_first: Option<bool>,
+}
+
+impl Fact {
+    /// A name that no other fact of its script has.
+    pub fn variable(&self) -> String {
+        format!("{}_{}", self.group.text(), self.name.text())
+    }
 }
 
 impl Window {

@@ -30,6 +30,10 @@ pub enum Op {
     ExactText,
     /// Text that makes a comparison with a bare column exact, whatever that column's collation.
     Collated,
+    /// A value that is equal for two texts only if they are the same, and that serves only to compare them.
+    TextKey,
+    /// Text that takes on the collation of the column that it is compared with.
+    LooseText,
     /// Text that sorts by code point.
     OrderedText,
     /// In characters, trailing spaces included.
@@ -86,6 +90,13 @@ pub enum Op {
 }
 
 impl Op {
+    /// Whatever its operands are.
+    pub fn gives_text(self) -> bool {
+        use Op::*;
+        matches!(self, ExactText | TextKey | LooseText | OrderedText | FixedText | Trim | TrimEnd | Lower)
+            || matches!(self, Substring(..) | Character(_) | FormatCompactDate)
+    }
+
     /// Its spelling is a condition that binds as tightly as a comparison.
     pub fn is_condition(self) -> bool {
         matches!(self, Self::Differs(_) | Self::Same(_) | Self::Like | Self::Resembles(_) | Self::LosesDigits)

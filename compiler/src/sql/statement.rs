@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use super::{Expr, Ident, Query, Source};
+use super::{Expr, Fact, Ident, Query, Source};
 use crate::ir::{TableName, Type};
 
 /// The alias of the table that an `update` or a `delete` changes.
@@ -14,6 +14,10 @@ pub enum Statement {
     Transfer(super::Transfer),
     /// Names the columns of a query's one row, for [`super::Fact`]s to read.
     Facts(Ident, Query),
+    /// Sets a variable to each column of a query's one row.
+    Variables(Vec<Fact>, Query),
+    /// Starts the transaction, where `Begin` has not.
+    BeginWrites,
     /// Fails with the message of the first guard whose condition is true.
     Refuse(Vec<Guard>),
     Insert {
@@ -42,6 +46,15 @@ pub struct Session {
     pub creates_tables: bool,
     /// A `timestamptz` may be read, converted or written.
     pub uses_time_zone: bool,
+    /// Those that the script will set.
+    pub variables: Vec<Fact>,
+}
+
+impl Session {
+    /// Whether the script needs the client's run date. Only known where facts are variables.
+    pub fn takes_date(&self, run_date: &crate::script::RunDate) -> bool {
+        *run_date == crate::script::RunDate::Client && self.variables.iter().any(|fact| fact.group == crate::lower::RUN)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -90,6 +103,18 @@ pub struct Using {
     pub source: Source,
     /// Values of the table, and the staged values that they equal.
     pub on: Vec<(Expr, Expr)>,
+}
+
+impl Change {
+    /// All that a row of the table, with its staged row, must meet.
+    pub fn condition(&self) -> Expr {
+        super::all(self.using.iter().map(Using::condition).chain([self.filter.clone()]))
+    }
+
+    /// The same as a condition on the table alone.
+    pub fn unjoined(&self) -> Expr {
+        self.using.as_ref().map_or_else(|| self.filter.clone(), |using| using.source.clone().has(self.condition()))
+    }
 }
 
 impl Using {

@@ -14,8 +14,8 @@ mod undo;
 mod upsert;
 mod verify;
 
+pub use self::shared::{ACTION, Setting, watermarked};
 use self::shared::{Counts, Job, Planner};
-pub use self::shared::{Setting, watermarked};
 pub use self::verify::verify;
 use crate::ir::{Load, Strategy};
 use crate::plan::Plan;

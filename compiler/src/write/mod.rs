@@ -11,7 +11,7 @@ pub type Statements = Vec<(Option<String>, Statement)>;
 
 pub fn statements(plan: Plan, engine: &Engine) -> Statements {
     let writes = !plan.writes.is_empty();
-    let session = Session { locks: plan.locks, writes, creates_tables: false, uses_time_zone: plan.uses_time_zone };
+    let session = Session { locks: plan.locks, writes, uses_time_zone: plan.uses_time_zone, ..Session::default() };
     let mut statements = vec![(None, Statement::Begin(session))];
     let mut temporary = Vec::new();
     let mut take = |step: Step| {

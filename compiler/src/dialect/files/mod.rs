@@ -74,7 +74,7 @@ pub trait Files: Sync {
 }
 
 pub fn template(template: &str, arguments: impl Into<Vec<Expr>>) -> Expr {
-    let callee = Callee::Template(template.into());
+    let callee = Callee::Template(template.into(), crate::ir::Type::Null);
     Expr::Call(Box::new(Call { callee, arguments: arguments.into(), distinct: false, over: None }))
 }
 

@@ -1,7 +1,7 @@
 use super::Printer;
-use crate::ir::Value;
+use crate::ir::{Type, Value};
 use crate::script::RunDate;
-use crate::sql::{self, Expr, Op, Operator, Order, Window};
+use crate::sql::{self, Callee, Expr, Op, Operator, Order, Window};
 
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +35,20 @@ impl Operator {
     }
 }
 
+/// Whether it is true or false even on an engine whose flags are 1 and 0.
+fn is_condition(expr: &Expr) -> bool {
+    match expr {
+        Expr::Not(_) | Expr::IsNull(_) | Expr::All(_) | Expr::Any(_) => true,
+        Expr::In(..) | Expr::InQuery(..) | Expr::Exists(_) => true,
+        Expr::Binary(operator, _) => operator.spelling().1 == Precedence::Comparison,
+        Expr::Call(call) => match &call.callee {
+            Callee::Op(op) => op.is_condition(),
+            Callee::Template(template, ty) => *ty == Type::Bool && !super::template::is_atom(template),
+        },
+        _ => false,
+    }
+}
+
 impl Printer<'_> {
     /// An expression in a place that takes a value.
     pub fn value(&mut self, expr: &Expr) -> &mut Self {
@@ -61,12 +75,22 @@ impl Printer<'_> {
 
     /// A value, in parentheses if it binds less tightly than `least`.
     pub fn operand(&mut self, expr: &Expr, least: Precedence) -> &mut Self {
-        self.expr(expr, least);
+        if self.dialect.engine().has_booleans || !is_condition(expr) {
+            self.expr(expr, least);
+        } else if matches!(expr, Expr::IsNull(_) | Expr::Exists(_)) {
+            self.expr(&sql::flag(expr.clone()), least);
+        } else {
+            self.case(&[(expr.clone(), sql::int(1)), (!expr.clone(), sql::int(0))], None);
+        }
         self
     }
 
     fn term(&mut self, expr: &Expr, least: Precedence) -> &mut Self {
-        self.expr(expr, least);
+        if self.dialect.engine().has_booleans || is_condition(expr) {
+            self.expr(expr, least);
+        } else {
+            self.expr(&expr.clone().equals(sql::int(1)), least);
+        }
         self
     }
 
@@ -211,7 +235,9 @@ impl Printer<'_> {
         match value {
             Value::Null => _ = self.word("null"),
             Value::Int(number) => self.bracket(sign(*number < 0), least, |p| _ = p.word(&number.to_string())),
-            Value::Number(digits) => self.bracket(sign(digits.starts_with('-')), least, |p| _ = p.word(digits)),
+            Value::Number(digits) => {
+                self.bracket(sign(digits.starts_with('-')), least, |p| p.dialect.number(p, digits))
+            }
             // Clients read scripts by lines, and some rewrite line ends, so control characters are spelt out.
             Value::Text(text) if text.contains(|c: char| c.is_ascii_control()) => {
                 let parts = text.split_inclusive(|c: char| c.is_ascii_control()).flat_map(|piece| {
@@ -222,20 +248,26 @@ impl Printer<'_> {
                 });
                 self.expr(&sql::concat(parts), least);
             }
-            Value::Text(text) => _ = self.string(text),
+            Value::Text(text) => self.dialect.text(self, text, least),
             Value::Bool(flag) => _ = self.word(self.dialect.engine().booleans[usize::from(*flag)]),
             Value::Date(date) => self.dialect.date(self, &date.to_string()),
             Value::Timestamp(time) => self.dialect.timestamp(self, &time.to_string().replace('T', " ")),
         }
     }
 
-    pub(super) fn window(&mut self, window: &Window) {
+    pub(super) fn window(&mut self, window: &Window, template: &str) {
         self.word(" over (");
         if !window.partition_by.is_empty() {
             self.word("partition by ").values(&window.partition_by);
         }
+        let gap = if window.partition_by.is_empty() { "" } else { " " };
         if !window.order_by.is_empty() {
-            self.word(if window.partition_by.is_empty() { "" } else { " " }).order_by(&window.order_by);
+            self.word(gap).order_by(&window.order_by);
+            self.word(if window.rows.is_none() { self.dialect.default_frame(template) } else { "" });
+        } else if let Some(any) = self.dialect.any_order()
+            && (window.rows.is_some() || template.starts_with("row_number("))
+        {
+            self.word(gap).word("order by ").word(any);
         }
         if let Some((start, end)) = window.rows {
             let bound = |offset: Option<i64>, side: &str| match offset {

@@ -87,7 +87,7 @@ impl Printer<'_> {
         self
     }
 
-    pub(super) fn space_or_line(&mut self) -> &mut Self {
+    pub fn space_or_line(&mut self) -> &mut Self {
         if self.out.len() - self.line_start > LIST_WIDTH { self.line() } else { self.word(" ") }
     }
 

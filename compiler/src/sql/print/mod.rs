@@ -76,6 +76,10 @@ impl<'a> Printer<'a> {
         statements.iter().for_each(|statement| self.word(statement).end());
     }
 
+    pub fn has_printed(&self, statement: &str) -> bool {
+        self.statements.iter().any(|printed| printed.text == statement)
+    }
+
     /// Commands for the stock client, not the engine.
     pub fn client_commands(&mut self, commands: &[&str]) {
         commands.iter().for_each(|command| self.word(command).end_as(StatementKind::Client));

@@ -27,6 +27,9 @@ impl Printer<'_> {
             self.line().order_by(&query.order_by);
         }
         if let Some(rows) = query.limit {
+            if let Some(any) = self.dialect.any_order().filter(|_| query.order_by.is_empty()) {
+                self.line().word("order by ").word(any);
+            }
             let limit = self.dialect.limit(rows);
             self.line().word(&limit);
         }

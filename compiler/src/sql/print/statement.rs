@@ -12,6 +12,8 @@ impl Printer<'_> {
             Statement::Stage(stage) => dialect.stage(self, stage),
             Statement::Transfer(transfer) => dialect.files().expect("`check` has found them").transfer(self, transfer),
             Statement::Facts(name, query) => dialect.facts(self, name, query),
+            Statement::Variables(facts, query) => dialect.variables(self, facts, query),
+            Statement::BeginWrites => dialect.begin_writes(self),
             Statement::Refuse(guards) => dialect.refuse(self, guards),
             Statement::Insert { table, columns, rows } => dialect.insert(self, table, columns, rows),
             Statement::Update(change, assignments) => dialect.update(self, change, assignments),

@@ -9,7 +9,7 @@ impl Printer<'_> {
     pub(super) fn call(&mut self, call: &Call, least: Precedence) {
         let (template, is_condition) = match &call.callee {
             Callee::Op(op) => (self.dialect.spell(*op), op.is_condition()),
-            Callee::Template(template) => (Cow::Borrowed(template.as_str()), false),
+            Callee::Template(template, _) => (Cow::Borrowed(template.as_str()), false),
         };
         if template == "{0}" {
             self.operand(&call.arguments[0], least);
@@ -31,10 +31,13 @@ impl Printer<'_> {
             let argument = hole.parse::<usize>().ok().and_then(|index| call.arguments.get(index));
             rest = after;
             match (hole, argument) {
+                (_, Some(argument)) if before.ends_with("when ") && after.starts_with(" then ") => {
+                    self.condition(argument);
+                }
                 (_, Some(argument)) if is_delimited(before, after) => _ = self.value(argument),
                 (_, Some(argument)) => _ = self.operand(argument, Precedence::Atom),
                 ("distinct", _) => _ = self.word(if call.distinct { "distinct " } else { "" }),
-                ("over", _) => call.over.iter().for_each(|window| self.window(window)),
+                ("over", _) => call.over.iter().for_each(|window| self.window(window, template)),
                 _ => {
                     self.word("{");
                     rest = inside;
@@ -51,7 +54,7 @@ fn is_delimited(before: &str, after: &str) -> bool {
 }
 
 /// Whether a spelling is one word, one call or one `case`.
-fn is_atom(template: &str) -> bool {
+pub(super) fn is_atom(template: &str) -> bool {
     let template = template.strip_suffix("{over}").unwrap_or(template);
     if template.starts_with("case ") && template.ends_with(" end") {
         return template.matches(" end").count() == 1;

@@ -1,0 +1,35 @@
+//! What a dialect is asked about before anything is built, and the objections that several share.
+
+use crate::ir::{BinaryOp, Column, Expr, ExprKind, Program, Type};
+use crate::script::Script;
+
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// Of a table, a column, a view or an alias.
+    Name(&'a str),
+    Column(&'a Column),
+    /// A user's own SQL.
+    Sql(&'a str),
+    /// Each part of an expression in turn.
+    Expr(&'a Expr, &'a Program),
+    /// Values of this type are put in order.
+    Order(Type),
+    /// Compiles a load.
+    Load(&'a dyn Fn() -> Script),
+}
+
+/// The precision and the scale of each factor, if the expression is a product that is a decimal.
+pub fn decimal_factors(expr: &Expr) -> Option<[(u8, u8); 2]> {
+    let ExprKind::Binary(BinaryOp::Multiply, factors) = &expr.kind else { return None };
+    let digits = |factor: &Expr| match factor.ty {
+        Type::Decimal { precision, scale } => (precision, scale),
+        Type::BigInt => (19, 0),
+        _ => (10, 0),
+    };
+    matches!(expr.ty, Type::Decimal { .. }).then(|| factors.each_ref().map(digits))
+}
+
+pub fn double_as_text(expr: &Expr) -> Option<&'static str> {
+    let is_cast = matches!(&expr.kind, ExprKind::Cast(inner) if inner.ty == Type::Double && expr.ty.is_text());
+    is_cast.then_some("write a double as other engines do; cast it to a decimal first")
+}

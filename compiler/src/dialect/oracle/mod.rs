@@ -1,0 +1,350 @@
+//! Oracle 19c and later, through SQL*Plus.
+//!
+//! Stages are private temporary tables. PL/SQL can only reach those by dynamic SQL, and their `create` can have no
+//! bind variable, so facts are kept in the session's client context.
+
+mod spelling;
+mod tables;
+
+use self::spelling::LONGEST_TEXT;
+use super::objection::{self, Subject};
+use super::{Dialect, Engine, Folding, NameLimit, Spelling, standard};
+use crate::ir::{ExprKind, TableName, Type, Value};
+use crate::rewrite::Rewrite;
+use crate::script::Script;
+use crate::sql::*;
+use crate::storage;
+
+pub struct Oracle;
+
+const ENGINE: Engine = Engine {
+    name: "oracle",
+    command: "NLS_LANG=.AL32UTF8 sqlplus -L -S LOGON @{script} {date}",
+    date_option: "\"'2024-03-01'\"",
+    run_parameter: "sys_context('clientcontext', 'etlc_given')",
+    only_checked: Some("parsed by sqlfluff"),
+    folding: Folding::Upper,
+    longest_name: NameLimit::Bytes(128),
+    booleans: ["0", "1"],
+    has_booleans: false,
+    dummy_table: Some("dual"),
+    rewrites: &[
+        // Filling a private temporary table may commit, which would release a lock.
+        Rewrite::TakeTurns,
+        Rewrite::ExactReads,
+        Rewrite::EmptyTextIsNull,
+        Rewrite::FactsInVariables,
+    ],
+    ..Engine::STANDARD
+};
+
+const CREATE_STAGE: &str = "create private temporary table ";
+/// SQL*Plus skips a longer line, and goes on.
+const LONGEST_LINE: usize = 2499;
+
+impl Dialect for Oracle {
+    fn engine(&self) -> &'static Engine {
+        &ENGINE
+    }
+
+    fn objection(&self, subject: Subject) -> Option<&'static str> {
+        match subject {
+            Subject::Name(name) if name.contains('"') => Some("have a double quote in a name"),
+            Subject::Column(column) => {
+                let is_long = matches!(column.ty, Type::Varchar(length) | Type::Char(length) if length > LONGEST_TEXT);
+                is_long.then_some("compare text of more than 4000 characters")
+            }
+            Subject::Sql(sql) if sql.trim().trim_end_matches(';').lines().any(is_client_command) => {
+                Some("have a line that is `/` or `.`, starts with `#` or `@`, or ends in `;`: SQL*Plus would obey it")
+            }
+            Subject::Expr(expr, _) if matches!(&expr.kind, ExprKind::In(_, list) if list.len() > 1000) => {
+                Some("have more than 1000 values in a list")
+            }
+            Subject::Expr(expr, _) => objection::double_as_text(expr),
+            Subject::Load(script) => objection_to(&script()),
+            _ => None,
+        }
+    }
+
+    fn type_name(&self, ty: Type) -> Spelling {
+        spelling::type_name(ty)
+    }
+
+    fn spell(&self, op: Op) -> Spelling {
+        spelling::spell(op)
+    }
+
+    /// A literal is a `char`, which compares equal to another whatever their trailing spaces, and cannot be empty.
+    fn text(&self, p: &mut Printer, value: &str, _: Precedence) {
+        match value.len() {
+            0 => _ = p.word("cast(null as varchar2(1))"),
+            ..=500 if !value.ends_with(' ') => _ = p.string(value),
+            _ => {
+                p.word("cast(");
+                join(p, &[text(value)]);
+                p.word(" as varchar2(4000))");
+            }
+        }
+    }
+
+    /// `||` takes NULL for `''`.
+    fn concat(&self, p: &mut Printer, parts: &[Expr], least: Precedence) {
+        let are_known = all(parts.iter().filter(|part| may_be_null(part)).map(|part| part.clone().not_null()));
+        if are_known == TRUE {
+            return p.bracket(Precedence::Concat, least, |p| join(p, parts));
+        }
+        join(p.clause("case when ", &are_known).line().word("then "), parts);
+        p.word(" end");
+    }
+
+    fn any_order(&self) -> Option<&'static str> {
+        Some("null")
+    }
+
+    fn limit(&self, rows: u64) -> String {
+        format!("fetch first {rows} rows only")
+    }
+
+    fn begin(&self, p: &mut Printer, session: &Session) {
+        p.client_commands(&[
+            "whenever sqlerror exit failure rollback",
+            "whenever oserror exit failure rollback",
+            "set autocommit off exitcommit off sqlblanklines on verify off feedback off",
+        ]);
+        if session.takes_date(p.run_date) {
+            p.client_commands(&["set define on"]);
+            p.word("begin dbms_session.set_context('clientcontext', 'etlc_given', '&1');");
+            end_block(p);
+        }
+        p.client_commands(&["set define off"]);
+        p.word("alter session set").indented(|p| {
+            for setting in [
+                "nls_comp = binary",
+                "nls_sort = binary",
+                "nls_calendar = 'GREGORIAN'",
+                "nls_numeric_characters = '.,'",
+                "nls_date_format = 'YYYY-MM-DD'",
+                "nls_timestamp_format = 'YYYY-MM-DD HH24:MI:SS.FF6'",
+                "nls_timestamp_tz_format = 'YYYY-MM-DD HH24:MI:SS.FF6 TZH:TZM'",
+                "time_zone = '+00:00'",
+            ] {
+                p.line().word(setting);
+            }
+        });
+        p.end();
+    }
+
+    fn begin_writes(&self, p: &mut Printer) {
+        p.commands(&["set transaction isolation level read committed"]);
+    }
+
+    fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]) {
+        p.commands(&[if commit { "commit" } else { "rollback" }]);
+        standard::drop_stages(p, temporary);
+        p.client_commands(&["exit success"]);
+    }
+
+    fn stage_name(&self, p: &mut Printer, name: &Ident) {
+        p.word("ora$ptt_").word(name.text());
+    }
+
+    fn stage(&self, p: &mut Printer, stage: &Stage) {
+        p.word(CREATE_STAGE).stage(&stage.name).word(" on commit preserve definition as").line();
+        p.query(&stage.query).end();
+    }
+
+    fn variables(&self, p: &mut Printer, facts: &[Fact], query: &Query) {
+        let variables: Vec<_> = facts.iter().map(|fact| (fact.name.text(), fact.ty)).collect();
+        select_into(p, &variables, query);
+        p.indented(|p| {
+            for fact in facts {
+                p.line().word("dbms_session.set_context('clientcontext', ").string(&attribute(fact));
+                p.word(", ").ident(&fact.name).word(");");
+            }
+        });
+        end_block(p);
+    }
+
+    fn fact(&self, p: &mut Printer, fact: &Fact) {
+        let kept = format!("sys_context('clientcontext', '{}', {LONGEST_TEXT})", attribute(fact));
+        p.word(&if fact.ty.is_text() { kept.into() } else { standard::cast(self, &kept, fact.ty) });
+    }
+
+    fn refuse(&self, p: &mut Printer, guards: &[Guard]) {
+        // No part of a message is NULL, so none is tested.
+        let known = |part: &Expr| if may_be_null(part) { part.clone().or_else(text("?")) } else { part.clone() };
+        let mut guards = guards.to_vec();
+        for guard in &mut guards {
+            if let Expr::Concat(parts) = &mut guard.message {
+                *parts = parts.iter().map(known).collect();
+            }
+        }
+        select_into(p, &[("refusal", Type::Text)], &Select::values([standard::first_refusal(&guards)]).into());
+        p.indented(|p| {
+            _ = p.line().word("if refusal is not null then raise_application_error(-20001, refusal); end if;")
+        });
+        end_block(p);
+    }
+
+    fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
+        let Some(using) = &change.using else {
+            return p
+                .word("update ")
+                .source(&target(change))
+                .line()
+                .assignments(assignments)
+                .changed_rows("", change)
+                .end();
+        };
+        let condition = change.condition();
+        let mut moves_rows = false;
+        condition.clone().walk(&mut |part: &mut Expr| {
+            moves_rows |= assignments.iter().any(|(column, _)| *part == TARGET.col(column));
+        });
+        p.word("merge into ").source(&target(change)).line().word("using ");
+        if moves_rows {
+            // A merge cannot set a column that its `on` names.
+            let staged = &using.source.alias;
+            p.block(|p| {
+                p.word("select t.rowid as etlc_rowid, ").ident(staged).word(".*").line();
+                p.word("from ").source(&using.source).line();
+                p.word("join ").source(&target(change)).clause(" on ", &condition);
+            });
+            p.word(" ").ident(staged).line().word("on (t.rowid = ").ident(staged).word(".etlc_rowid)");
+        } else {
+            p.source(&using.source).line().clause("on (", &condition).word(")");
+        }
+        p.line().word("when matched then update ").assignments(assignments).end();
+    }
+
+    fn delete(&self, p: &mut Printer, change: &Change) {
+        p.word("delete from ").source(&target(change)).line().clause("where ", &change.unjoined()).end();
+    }
+
+    /// A schema is a user, whom the administrator creates.
+    fn create_schema(&self, _: &mut Printer, _: &[Ident]) {}
+
+    fn create_table(&self, p: &mut Printer, table: &TableDefinition) {
+        tables::create(p, table);
+    }
+
+    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
+        tables::alter(p, table, alteration);
+    }
+
+    fn replaces_columns(&self) -> bool {
+        true
+    }
+
+    fn finish(&self, script: &mut Script, plain: bool) {
+        script.replace_in_comments("&", "& ");
+        if !plain {
+            script.guard_encoding(concat!("begin\n  if 'é' <> unistr('\\00e9') then\n", "    raise_application_error(-20001, 'This script is UTF-8: set NLS_LANG=.AL32UTF8');\n  end if;\nend;\n/"));
+        }
+    }
+}
+
+/// There is no `as` before a table's alias.
+fn target(change: &Change) -> Source {
+    Source::table(&change.table, &TARGET)
+}
+
+/// An attribute's name has at most 30 bytes.
+fn attribute(fact: &Fact) -> String {
+    let name = fact.variable();
+    if name.len() <= 30 { name } else { storage::generated_name("fact", &fact.name.text()[..1], &name).text.into() }
+}
+
+/// What `coalesce` turns into `''` is meant as `''`.
+fn may_be_null(part: &Expr) -> bool {
+    match part {
+        Expr::Literal(Value::Text(_)) => false,
+        Expr::Call(call) => !matches!(call.callee, Callee::Op(Op::Character(_))),
+        Expr::Coalesce(values) => values.iter().all(may_be_null),
+        Expr::Concat(parts) => parts.iter().any(may_be_null),
+        _ => true,
+    }
+}
+
+/// Joins with `||` alone, and breaks long literals up.
+fn join(p: &mut Printer, parts: &[Expr]) {
+    let mut is_first = true;
+    let mut gap = |p: &mut Printer| {
+        if !std::mem::take(&mut is_first) {
+            p.space_or_line().word("|| ");
+        }
+    };
+    p.indented(|p| {
+        for part in parts {
+            match part {
+                Expr::Literal(Value::Text(text)) if !text.is_empty() && !text.contains(char::is_control) => {
+                    let mut rest = text.as_str();
+                    while !rest.is_empty() {
+                        let (piece, after) = rest.split_at(rest.floor_char_boundary(500));
+                        gap(p);
+                        p.string(piece);
+                        rest = after;
+                    }
+                }
+                _ => {
+                    gap(p);
+                    p.operand(part, Precedence::Atom);
+                }
+            }
+        }
+    });
+}
+
+/// Opens a block that has a query's one row in variables.
+fn select_into(p: &mut Printer, variables: &[(&str, Type)], query: &Query) {
+    p.word("declare").indented(|p| {
+        for (name, ty) in variables {
+            p.line().word(name).word(" ").word(&spelling::type_name(*ty)).word(";");
+        }
+    });
+    p.line().word("begin").indented(|p| {
+        quoted_sql(p.line().word("execute immediate "), |p| _ = p.query(query));
+        p.word(" into ").list(variables, |p, (name, _)| _ = p.word(name)).word(";");
+    });
+}
+
+fn end_block(p: &mut Printer) {
+    p.line().word("end").end();
+    p.client_commands(&["/"]);
+}
+
+/// A statement as text for `execute immediate`. One literal holds 32,767 bytes.
+fn quoted_sql(p: &mut Printer, statement: impl FnOnce(&mut Printer)) {
+    let sql = p.capture(|p| _ = p.indented(|p| statement(p.line())).line());
+    let mut pieces = vec![String::new()];
+    for line in sql.split_inclusive('\n') {
+        match pieces.last_mut().filter(|piece| piece.len() + line.len() < 30_000) {
+            Some(piece) => piece.push_str(line),
+            None => pieces.push(line.to_owned()),
+        }
+    }
+    let is_long = pieces.len() > 1;
+    for (index, piece) in pieces.iter().enumerate() {
+        p.word(if index > 0 { " || " } else { "" }).word(if is_long { "to_clob(" } else { "" });
+        if piece.contains("}'") {
+            p.string(piece)
+        } else {
+            p.word("q'{").word(piece).word("}'")
+        };
+        p.word(if is_long { ")" } else { "" });
+    }
+}
+
+fn is_client_command(line: &str) -> bool {
+    let line = line.trim();
+    matches!(line, "/" | ".") || line.starts_with(['#', '@']) || line.ends_with(';')
+}
+
+fn objection_to(script: &Script) -> Option<&'static str> {
+    let texts = || script.statements.iter().map(|statement| &statement.text);
+    if texts().filter(|text| text.starts_with(CREATE_STAGE)).count() > 16 {
+        return Some("keep more than 16 private temporary tables; give some targets a load of their own");
+    }
+    let is_long = texts().flat_map(|text| text.lines()).any(|line| line.len() > LONGEST_LINE);
+    is_long.then_some("read a line of more than 2499 bytes; break up raw SQL, or work a part out in a view")
+}

@@ -1,0 +1,139 @@
+//! Exact comparisons of text, on engines whose own may ignore case or trailing spaces.
+
+use std::mem;
+
+use super::scope::Scope;
+use super::walk::{Pass, wrap};
+use crate::ir::Type;
+use crate::sql::{Callee, Expr, Ident, Item, Op, Operator, Select, Source, TRUE, all};
+use crate::strategy::ACTION;
+
+pub struct ExactReads;
+
+impl Pass for ExactReads {
+    fn enter(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
+        let is_bare = |inner: &Expr| matches!(inner, Expr::Column(..));
+        let read = operand_of(expr, Op::ExactText).map(|inner| operand_of(inner, Op::TrimEnd).unwrap_or(inner));
+        if read.is_some_and(is_bare) || matches!(expr, Expr::IsNull(inner) if is_bare(inner) && !scope.is_grouped) {
+            return false;
+        }
+        match scope.stored(expr).filter(|column| column.ty.is_text() && !column.is_date).map(|column| column.ty) {
+            Some(Type::Char(_)) => wrap(expr, |padded| padded.apply(Op::TrimEnd).apply(Op::ExactText)),
+            Some(_) => wrap(expr, |stored| stored.apply(Op::ExactText)),
+            None => return true,
+        }
+        false
+    }
+}
+
+pub struct Seekable;
+
+impl Pass for Seekable {
+    fn filter(&mut self, condition: &mut Expr, scope: &Scope) {
+        let terms = match mem::replace(condition, TRUE) {
+            Expr::All(terms) => terms,
+            only => vec![only],
+        };
+        *condition = all(terms.into_iter().flat_map(|term| [seek(&term, scope).unwrap_or(TRUE), term]));
+    }
+}
+
+/// A looser condition, which leaves a stored column as its index has it.
+fn seek(term: &Expr, scope: &Scope) -> Option<Expr> {
+    let Expr::Binary(Operator::Equal, sides) = term else { return None };
+    [(0, 1), (1, 0)].into_iter().find_map(|(own, other)| {
+        let stored = operand_of(&sides[own], Op::ExactText).filter(|column| scope.stored(column).is_some())?;
+        Some(stored.clone().equals(instead_of_exact(sides[other].clone(), Op::LooseText)))
+    })
+}
+
+pub struct TextKeys;
+
+impl Pass for TextKeys {
+    fn leave(&mut self, expr: &mut Expr, scope: &Scope) {
+        match expr {
+            Expr::Binary(Operator::Equal | Operator::NotEqual, sides) => compare(&mut sides[..], Op::TextKey, scope),
+            Expr::Binary(
+                Operator::Less | Operator::LessOrEqual | Operator::Greater | Operator::GreaterOrEqual,
+                sides,
+            ) => compare(&mut sides[..], Op::OrderedText, scope),
+            Expr::In(value, list) => {
+                list.push(mem::replace(value, TRUE));
+                compare(list, Op::TextKey, scope);
+                **value = list.pop().expect("it was just pushed");
+            }
+            // Only dates are looked up like this.
+            Expr::InQuery(value, query) if scope.is_text(value) => {
+                wrap(&mut query.branches[0].items[0].value, |day| instead_of_exact(day, Op::LooseText));
+            }
+            Expr::Call(call) => {
+                if matches!(call.callee, Callee::Op(Op::Differs(_) | Op::Same(_))) {
+                    compare(&mut call.arguments, Op::TextKey, scope);
+                }
+                let partitions = call.over.iter_mut().flat_map(|window| &mut window.partition_by);
+                for value in partitions.filter(|value| needs_key(value, scope)) {
+                    wrap(value, |text| instead_of_exact(text, Op::TextKey));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn select(&mut self, select: &mut Select, scope: &Scope) {
+        let texts = select.group_by.iter().filter(|value| needs_key(value, scope));
+        let keys: Vec<_> = texts.map(|text| instead_of_exact(text.clone(), Op::TextKey)).collect();
+        select.group_by.extend(keys);
+        if select.distinct && select.items.iter().any(|item| needs_key(&item.value, scope)) {
+            group_instead_of_distinct(select, scope);
+        }
+    }
+}
+
+fn group_instead_of_distinct(select: &mut Select, scope: &Scope) {
+    const ROWS: Ident = Ident::plain("etlc_all");
+    let mut rows = Select { distinct: false, ..mem::replace(select, Select::values::<Item>([])) };
+    let (mut columns, mut keys) = (Vec::new(), Vec::new());
+    for (position, item) in rows.items.iter_mut().enumerate() {
+        let name = item.column().cloned().unwrap_or_else(|| Ident::Plain(format!("etlc_item_{position}").into()));
+        keys.extend(needs_key(&item.value, scope).then(|| ROWS.col(&name).apply(Op::TextKey)));
+        columns.push(ROWS.col(&name));
+        item.name = Some(name);
+    }
+    *select = Source::query(rows, &ROWS).select(columns.clone()).group_by([columns, keys].concat());
+}
+
+/// Makes values that are compared with each other exact, if they are text.
+fn compare(values: &mut [Expr], key: Op, scope: &Scope) {
+    let is_date = |value: &Expr| scope.stored(value).is_some_and(|column| column.is_date);
+    let is_settled = |value: &Expr| {
+        matches!(value, Expr::Column(_, name) if *name == ACTION) || operand_of(value, Op::LooseText).is_some()
+    };
+    if values.iter().any(is_date) {
+        // The stored column stays as it is, so the collation of any other must give way.
+        if let [left, right] = values
+            && let other @ Expr::Column(..) = if is_date(left) { right } else { left }
+        {
+            wrap(other, |day| day.apply(Op::LooseText));
+        }
+    } else if values.iter().any(|value| scope.is_text(value)) && !values.iter().any(is_settled) {
+        for value in values.iter_mut().filter(|value| operand_of(value, key).is_none()) {
+            wrap(value, |text| if key == Op::TextKey { instead_of_exact(text, key) } else { text.apply(key) });
+        }
+    }
+}
+
+fn needs_key(value: &Expr, scope: &Scope) -> bool {
+    scope.is_text(value) && !scope.stored(value).is_some_and(|column| column.is_date)
+}
+
+/// Applies an operation that sets the collation itself.
+fn instead_of_exact(text: Expr, op: Op) -> Expr {
+    operand_of(&text, Op::ExactText).cloned().unwrap_or(text).apply(op)
+}
+
+fn operand_of(expr: &Expr, op: Op) -> Option<&Expr> {
+    match expr {
+        Expr::Call(call) if call.callee == Callee::Op(op) => call.arguments.first(),
+        _ => None,
+    }
+}
