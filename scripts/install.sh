@@ -44,6 +44,7 @@ install_sqlite() {
 }
 
 install_postgres() {
+  have jq openssl || from_apt jq openssl
   have psql initdb pg_ctl && return
   # Debian keeps the server's programs off PATH.
   compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || from_apt postgresql
@@ -87,4 +88,16 @@ install_python_checkers() {
   have ruff mypy && return
   from_pip python-checkers ruff mypy
   expose python-checkers ruff mypy
+}
+
+install_airflow() {
+  have airflow && return
+  from_pip airflow 'apache-airflow-core==3.1.*' 'apache-airflow-task-sdk==1.1.*' apache-airflow-providers-standard
+  expose airflow airflow
+}
+
+install_precommit() {
+  have pre-commit && return
+  from_pip precommit pre-commit
+  expose precommit pre-commit
 }

@@ -4,6 +4,7 @@ mod build;
 mod check;
 mod connect;
 mod files;
+mod recipes;
 mod run;
 mod settings;
 mod test;
