@@ -30,6 +30,7 @@ const HAS_STRAY_QUOTE: Ident = Ident::plain("has_stray_quote");
 const MISSING: Ident = Ident::plain("missing");
 const MATCHES: Ident = Ident::plain("matches");
 const DELIMITER: Ident = Ident::plain("delimiter");
+const SEPARATOR: Ident = Ident::plain("gap");
 
 const FILE: Ident = Ident::plain("f");
 const PIECE: Ident = Ident::plain("p");
@@ -41,13 +42,13 @@ impl Reader<'_> {
     pub(super) fn csv(&self, actions: &mut Vec<Action>) -> Query {
         let fetch = Transfer::Fetch { stage: self.name("_text"), path: self.path(), encoding: self.encoding() };
         actions.extend([Action::Transfer(fetch), Action::Refuse(self.text_guards())]);
-        let delimiter = if self.file.header && self.file.delimiter.is_none() {
-            actions.push(Action::Facts(self.name("_style"), self.find_delimiter()));
-            self.fact("_style", DELIMITER, Type::Text)
+        let [delimiter, separator] = if self.file.header && self.file.delimiter.is_none() {
+            actions.push(Action::Facts(self.name("_style"), self.find_separator()));
+            [DELIMITER, SEPARATOR].map(|name| self.fact("_style", name, Type::Text))
         } else {
-            character(self.delimiter())
+            [self.delimiter(); 2].map(character)
         };
-        actions.push(staged(&self.name("_rows"), self.split_rows(&delimiter)));
+        actions.push(staged(&self.name("_rows"), self.split_rows(self.marked_text(delimiter, separator))));
         actions.extend(self.file.header.then(|| Action::Facts(self.name("_header"), self.find_header())));
         actions.push(Action::Refuse(self.shape_guards()));
 
@@ -91,65 +92,67 @@ impl Reader<'_> {
         guards.into_iter().flatten().map(guard).collect()
     }
 
-    /// The first of the usual delimiters that sets off the first columns' names, or else the commonest.
-    fn find_delimiter(&self) -> Query {
+    /// The first of the usual separators that sets off the first columns' names, or else the commonest. A separator is
+    /// a delimiter, and perhaps a space.
+    fn find_separator(&self) -> Query {
         const OPEN: Ident = Ident::plain("opening");
-        let candidate = PIECE.col(&PART);
-        let opening =
-            self.squeezed(self.replace(FILE.col(&CONTENT).apply(Op::Substring(1, OPENING)), text("\""), text("")));
-        let opening =
-            concat([character('\n'), self.replace(opening, character('\r'), character('\n')), character('\n')]);
-        let opening = Source::query(Source::stage(&self.name("_text"), &FILE).select([opening.named(&OPEN)]), &FILE);
+        let (candidate, opening) = (PIECE.col(&PART), FILE.col(&OPEN));
+        let ends = [candidate.clone(), character('\r'), character('\n')];
+        let names = ends.into_iter().fold(opening.clone(), |names, end| self.replace(names, end, character(FIELD_END)));
         let sets_off = all(self.table.columns.iter().take(2).map(|declared| {
-            let name = concat([
-                candidate.clone(),
-                self.squeezed(text(declared.name.text.replace('"', ""))),
-                candidate.clone(),
-            ]);
-            self.contains(self.replace(FILE.col(&OPEN), character('\n'), candidate.clone()), name)
+            self.contains(self.enclosed(names.clone()), self.enclosed(text(declared.name.text.replace('"', ""))))
         }));
-        let usual = match self.delimiter() {
-            '\t' => concat([character('\t'), text(" , ; |")]),
-            _ => concat([text(", ; | "), character('\t')]),
+        // One name alone is set off by any of them.
+        let usual = match self.table.columns.len() {
+            1 => concat([character(self.delimiter()), text("x,x;x|x"), character('\t')]),
+            _ => concat([text(", x; x,x;x|x"), character('\t')]),
         };
-        let others = self.replace(FILE.col(&OPEN), candidate.clone(), text("")).apply(Op::Length);
+        let others = self.replace(opening, candidate.clone(), text("")).apply(Op::Length);
         let order_by = vec![case([(sets_off, int(0))], others).ascending(), PIECE.col(&N).ascending()];
-        let candidates = self.rows(FileOp::Split, [usual, text(" ")], &PIECE).select([candidate.named(&DELIMITER)]);
-        Query { order_by, limit: Some(1), ..candidates.join(opening, TRUE).into() }
+        let items = [candidate.clone().apply(Op::Substring(1, 1)).named(&DELIMITER), candidate.named(&SEPARATOR)];
+        let unquoted = self.replace(FILE.col(&CONTENT).apply(Op::Substring(1, OPENING)), text("\""), text(""));
+        let opening = Source::query(Source::stage(&self.name("_text"), &FILE).select([unquoted.named(&OPEN)]), &FILE);
+        let candidates = self.rows(FileOp::Split, [usual, text("x")], &PIECE).select(items).join(opening, TRUE);
+        Query { order_by, limit: Some(1), ..candidates.into() }
     }
 
-    /// The rows that are not blank, numbered as in a spreadsheet.
-    fn split_rows(&self, delimiter: &Expr) -> Select {
+    /// The whole text, with control characters for its delimiters, line ends and stray quotes, and without its quoting.
+    fn marked_text(&self, delimiter: Expr, separator: Expr) -> Expr {
         // With a line end before and after the text, its first and last pieces are like any other.
         let content = concat([character('\n'), FILE.col(&CONTENT), character('\n')]);
         let content = scalar(Source::stage(&self.name("_text"), &FILE).select([content]));
         let (piece, n) = (PIECE.col(&PART), PIECE.col(&N));
         let is_even = |number: Expr| call(Op::Remainder(Type::BigInt), [number, int(2)]).equals(int(0));
-        let is_edge = |end: Expr| end.among([delimiter.clone(), character('\n'), character('\r')]);
-        let is_whole = is_edge(piece.clone().apply(Op::Substring(1, 1)))
-            .and(is_edge(self.call(FileOp::LastCharacter, [piece.clone()])));
+        let unspaced = match separator == delimiter {
+            true => piece.clone(),
+            false => self.replace(piece.clone(), separator, delimiter.clone()),
+        };
+        let [before, after] =
+            [piece.clone().apply(Op::Substring(1, 1)), self.call(FileOp::LastCharacter, [unspaced.clone()])].map(
+                |end| {
+                    case(
+                        [(end.among([delimiter.clone(), character('\n'), character('\r')]), text(""))],
+                        character(STRAY_QUOTE),
+                    )
+                },
+            );
         let ends = [concat([character('\r'), character('\n')]), character('\n'), character('\r')];
-        let outside =
-            ends.into_iter().fold(piece.clone(), |outside, end| self.replace(outside, end, character(ROW_END)));
+        let outside = ends.into_iter().fold(unspaced, |outside, end| self.replace(outside, end, character(ROW_END)));
         let outside = self.replace(outside, delimiter.clone(), character(FIELD_END));
-        let stray_at = |end: Expr| case([(is_edge(end), text(""))], character(STRAY_QUOTE));
-        let marked = case(
-            [
-                (is_even(n.clone()), piece.clone()),
-                (piece.clone().equals(text("")), text("\"")),
-                (piece.clone().equals(delimiter.clone()), character(FIELD_END)),
-                (is_whole, outside.clone()),
-            ],
-            concat([
-                stray_at(piece.clone().apply(Op::Substring(1, 1))),
-                outside,
-                stray_at(self.call(FileOp::LastCharacter, [piece.clone()])),
-            ]),
-        );
+        let branches = [
+            (is_even(n.clone()), piece.clone()),
+            (piece.clone().equals(text("")), text("\"")),
+            (piece.equals(delimiter), character(FIELD_END)),
+        ];
+        let marked = case(branches, concat([before, outside, after]));
         let unclosed = case([(is_even(count_rows()), character(STRAY_QUOTE))], text(""));
-        let marked = concat([self.call(FileOp::Join, [marked, n.clone()]), unclosed]);
-        let marked = scalar(self.rows(FileOp::Split, [content, text("\"")], &PIECE).select([marked]));
+        let marked = concat([self.call(FileOp::Join, [marked, n]), unclosed]);
+        scalar(self.rows(FileOp::Split, [content, text("\"")], &PIECE).select([marked]))
+    }
 
+    /// The rows that are not blank, numbered as in a spreadsheet.
+    fn split_rows(&self, marked: Expr) -> Select {
+        let (piece, n) = (PIECE.col(&PART), PIECE.col(&N));
         let values = self.replace(piece.clone(), character(FIELD_END), text(""));
         let items = [
             (n.clone() - int(1)).named(&N),
@@ -170,12 +173,11 @@ impl Reader<'_> {
         let separator =
             [", ", " | "].into_iter().find(|separator| !names.concat().contains(separator.trim())).unwrap_or("\u{1f}");
         let wanted = || self.rows(FileOp::Split, [text(names.join(separator)), text(separator)], &WANTED);
-        let enclosed = |value: Expr| concat([character(FIELD_END), self.squeezed(value), character(FIELD_END)]);
         let row = [N, LINE, WIDTH].map(|name| ROW.col(&name));
         let rows = self.staged_rows().select(row.clone()).filter(ROW.col(&LINE).not_null());
         let best = Source::query(rows, &ROW).select(row.clone());
         let best = best
-            .left_join(wanted(), self.contains(enclosed(ROW.col(&LINE)), enclosed(WANTED.col(&PART))))
+            .left_join(wanted(), self.contains(self.enclosed(ROW.col(&LINE)), self.enclosed(WANTED.col(&PART))))
             .group_by(row.into());
         let order_by = vec![WANTED.col(&N).apply(Op::Count).descending(), ROW.col(&N).ascending()];
         let best = Query { order_by, limit: Some(1), ..best.into() };
@@ -237,6 +239,10 @@ impl Reader<'_> {
             ),
         ]);
         guards
+    }
+
+    fn enclosed(&self, names: Expr) -> Expr {
+        concat([character(FIELD_END), self.squeezed(names), character(FIELD_END)])
     }
 
     /// A name without its case, and without its spaces and underscores unless they tell two columns apart.

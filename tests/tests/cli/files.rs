@@ -25,8 +25,9 @@ fn usual_relay() -> Project {
 const CLEAN: &str =
     "id,full_name,born,price\n1,\"Li, \"\"雷\"\"\",2001-02-03,1.50\n2,,,\n3,\"a\\\n\\.\nb\\\",1999-12-31,-7.00\n";
 
-const SAME_AS_CLEAN: [&str; 6] = [
+const SAME_AS_CLEAN: [&str; 7] = [
     CLEAN,
+    "id, full_name, born, price\n1, \"Li, \"\"雷\"\"\", 2001-02-03, 1.5\n2, , ,\n3,\"a\\\n\\.\nb\\\", 1999-12-31, -7\n",
     "\u{feff}id,full_name,born,price\r\n1,\"Li, \"\"雷\"\"\",2001-02-03,1.5\r\n2,,,\r\n3,\"a\\\n\\.\nb\\\",1999-12-31,-7",
     "Export of \"people\"\n\nPRICE; Full Name ;note;ID;Born\n;;;;\n1.5;\"Li, \"\"雷\"\"\";x;1;2001/2/3\n\n;;;2.0;\n-7;\"a\\\n\\.\nb\\\";;3;19991231\n  \n",
     "id\tfull_name\tborn\tprice\r 1 \t\"Li, \"\"雷\"\"\"\t2001-02-03 00:00:00\t+1.495\r2\t\t \t\r3\t\"a\\\n\\.\nb\\\"\t1999-12-31\t-7e0\r",

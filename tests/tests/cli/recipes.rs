@@ -58,7 +58,8 @@ fn the_cron_line_loads_yesterday() {
         let project = project();
         fs::copy(recipe("run-day.sh"), project.path("run-day.sh")).unwrap();
         let table = fs::read_to_string(recipe("crontab")).unwrap();
-        let line = table.split_once(" * * * ").unwrap().1.replace("\\%", "%").replace("yesterday", "'2024-03-02 yesterday'");
+        let line =
+            table.split_once(" * * * ").unwrap().1.replace("\\%", "%").replace("yesterday", "'2024-03-02 yesterday'");
         loads(engine, &project, &line, "dw.cities");
     });
 }
@@ -67,7 +68,8 @@ fn the_cron_line_loads_yesterday() {
 #[ignore = "needs database engines"]
 fn the_dolphinscheduler_task_takes_its_date() {
     engine::each_of(&["postgres"], |engine| {
-        let line = fs::read_to_string(recipe("dolphinscheduler.txt")).unwrap().replace("${system.biz.date}", "20240301");
+        let line =
+            fs::read_to_string(recipe("dolphinscheduler.txt")).unwrap().replace("${system.biz.date}", "20240301");
         loads(engine, &project(), &line, "dw.dim_customer");
     });
 }
@@ -87,7 +89,9 @@ fn airflow_runs_the_loads_in_order() {
 fn precommit_refuses_stale_sql() {
     let project = project();
     fs::copy(recipe("pre-commit-config.yaml"), project.path(".pre-commit-config.yaml")).unwrap();
-    let hooks = || Outcome::of(&mut shell(&project, "git init -q; git add .; PRE_COMMIT_HOME=$PWD/.git/hooks-home pre-commit run"));
+    let hooks = || {
+        Outcome::of(&mut shell(&project, "git init -q; git add .; PRE_COMMIT_HOME=$PWD/.git/hooks-home pre-commit run"))
+    };
     hooks().exits(1).says("out of date");
     call(&project, "build").succeeds();
     hooks().succeeds();
