@@ -8,7 +8,7 @@ use crate::lower::{self, column, convert};
 use crate::plan::{Action, Step};
 use crate::sql::{Expr, Ident, Op, Order, Query, Source, Stage, TARGET, TRUE, Transfer, Unload};
 
-/// The steps that unload those of the tables that have a file. None gets its final name until all are written.
+/// The steps that unload those of the tables that have a file. All are drafted before any is published.
 pub fn unload<'a>(tables: impl Iterator<Item = &'a Table>, files: Option<&'static dyn Files>) -> Vec<Step> {
     let jobs: Vec<_> = tables
         .filter(|table| table.file.is_some())

@@ -105,6 +105,7 @@ impl Player<'_> {
             TestStep::Verify { table, fails } => match (self.executor.execute(&backend.verify(*table)), fails) {
                 (Ok(_), true) => Err("the table was expected to fail, but it is sound".to_owned()),
                 (Err(said), false) => Err(format!("the table is not sound: {said}")),
+                (Err(said), true) if !said.contains("ETL_VERIFY_FAILED") => Err(format!("it failed otherwise: {said}")),
                 _ => Ok(()),
             },
         }
