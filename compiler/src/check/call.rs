@@ -185,7 +185,9 @@ impl<'a> Checker<'a> {
             self.require_comparable(value.ty, is_sorted, syntax.span);
             value
         };
-        let partition_by = syntax.partition_by.iter().map(|value| key(value, false)).collect();
+        // Some engines take a literal for a position.
+        let is_varying = |value: &Expr| !matches!(value.kind, ExprKind::Literal(_));
+        let partition_by = syntax.partition_by.iter().map(|value| key(value, false)).filter(is_varying).collect();
         let order_by = syntax.order_by.iter().map(|order| Order {
             value: key(&order.value, true),
             descending: order.descending,
@@ -198,7 +200,11 @@ impl<'a> Checker<'a> {
             ast::FrameBound::Following(rows) => Some(i64::from(rows)),
         };
         let rows = syntax.frame.map(|frame| (offset(frame.start), offset(frame.end)));
-        Window { partition_by, order_by: order_by.collect(), rows }
+        let (mut order_by, constants): (Vec<_>, Vec<_>) = order_by.partition(|order| is_varying(&order.value));
+        if order_by.is_empty() {
+            order_by.extend(constants.into_iter().next().map(|order| Order { value: Expr::RUN_DATE, ..order }));
+        }
+        Window { partition_by, order_by, rows }
     }
 
     fn apply(
@@ -278,7 +284,8 @@ impl<'a> Checker<'a> {
     /// Calls a function of the standard library with arguments that are known to fit.
     pub fn call_internal(&mut self, name: &str, arguments: Vec<Expr>, span: ast::Span) -> Expr {
         let overload = self.catalog.overloads(name).iter().find(|overload| overload.span.file.is_stdlib());
-        let overload = overload.expect("the standard library declares what the checker calls");
+        self.depend_on(&name.into());
+        let Some(overload) = overload else { return Expr::ERROR };
         let ty = result_type(overload.result, Type::Error, &arguments);
         self.applied(overload, &ast::Name { span, ..overload.syntax.name.clone() }, arguments, ty)
     }
@@ -330,6 +337,7 @@ impl<'a> Checker<'a> {
         let mut outer = mem::take(&mut self.scope);
         self.scope.arguments = arguments;
         self.scope.is_declaring = outer.is_declaring;
+        self.scope.grouping.first_aggregate = outer.grouping.first_aggregate;
         self.scope.expanding = mem::take(&mut outer.expanding);
         self.scope.expanding.push(definition);
         let value = self.borrowing(definition.file, name.span, check);

@@ -90,6 +90,17 @@ impl<'a> Checker<'a> {
         result
     }
 
+    /// Parts that are each compared with the others, or none if there are so many that this would take long.
+    pub fn limited<'s, T>(&mut self, parts: &'s [T], what: &str, span: ast::Span) -> &'s [T] {
+        const MAX_PARTS: usize = 2_000;
+        if parts.len() <= MAX_PARTS {
+            return parts;
+        }
+        self.report(codes::LIMIT, span, format!("this has more than {MAX_PARTS} {what}")).help("split it");
+        self.scope.is_incomplete = true;
+        &[]
+    }
+
     pub fn depend_on(&mut self, key: &Key) {
         if let Some(uses) = &mut self.findings.uses {
             uses.push(key.clone());
@@ -176,7 +187,7 @@ impl<'a> Checker<'a> {
             Some(id) => self.record(name.span, shape.columns[id].span, Symbol::Column(shape.relation, id)),
             None if shape.facts.lacks_columns => {}
             None => {
-                let is_known = self.catalog.facts(shape.relation).progress == Progress::Done;
+                let is_known = shape.facts.progress == Progress::Done;
                 let owner = if is_known { format!("`{}`", self.catalog.name(shape.relation)) } else { "it".into() };
                 let declared = is_known.then(|| self.catalog.span(shape.relation));
                 let message = format!("{} has no column `{name}`", if is_known { &owner } else { "this table" });

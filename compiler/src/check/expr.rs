@@ -4,7 +4,7 @@ use std::mem;
 
 use etlc_grammar::ast;
 
-use super::{checker::Checker, fold::fold, literal, types, types::described};
+use super::{checker::Checker, literal, types, types::described};
 use crate::{
     diagnostic::codes,
     ir::{BinaryOp, Case, Expr, ExprKind, Type, Value},
@@ -159,7 +159,7 @@ impl Checker<'_> {
         let loose = self.scope.grouping.loose.len();
         self.budget.depth += 1;
         let value = self.node(syntax);
-        let value = if self.site.is_some() { fold(value) } else { value };
+        let value = if self.site.is_some() { self.folded(value) } else { value };
         self.budget.depth -= 1;
         if value.ty == Type::Error || self.scope.grouping.keys.contains(&value) {
             self.scope.grouping.loose.truncate(loose);

@@ -1,7 +1,7 @@
 //! Working out what literal arguments decide inside a function, so that its SQL has no dead branches.
 
-use super::expr::literal;
-use crate::ir::{BinaryOp, Case, Expr, ExprKind, Type, Value};
+use super::{checker::Checker, expr::literal};
+use crate::ir::{BinaryOp, Case, Expr, ExprKind, FunctionKind, Type, Value};
 
 fn constant(value: &Expr) -> Option<&Value> {
     if let ExprKind::Literal(constant) = &value.kind { Some(constant) } else { None }
@@ -15,8 +15,19 @@ fn flag(holds: bool) -> Expr {
     literal(Value::Bool(holds), Type::Bool)
 }
 
-/// Simplifies the top of an expression whose operands are simplified already.
-pub fn fold(value: Expr) -> Expr {
+impl Checker<'_> {
+    /// Simplifies the top of an expression whose operands are simplified already.
+    pub fn folded(&self, value: Expr) -> Expr {
+        let is_aggregate = |part: &Expr| matches!(&part.kind, ExprKind::Call(call) if self.catalog.program[call.function].kind == FunctionKind::Aggregate);
+        if self.scope.grouping.first_aggregate.is_none() || !value.contains(is_aggregate) {
+            return fold(value);
+        }
+        // A dead branch may hold the only aggregate, which makes all the rows one group.
+        Some(fold(value.clone())).filter(|folded| folded.contains(is_aggregate)).unwrap_or(value)
+    }
+}
+
+fn fold(value: Expr) -> Expr {
     let folded = match value.kind {
         ExprKind::Case(case) => return fold_case(*case, value.ty),
         ExprKind::Negate(ref operand) if let Some(Value::Int(number)) = constant(operand) => {

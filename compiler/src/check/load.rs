@@ -58,7 +58,7 @@ impl<'a> Checker<'a> {
 
         let (mut outputs, mut writes) =
             (Vec::with_capacity(syntax.intos.len()), Vec::<Write>::with_capacity(syntax.intos.len()));
-        for group in &syntax.intos {
+        for group in self.limited(&syntax.intos, "`into` groups", name.span) {
             let (target, span) = (self.target(&group.table), self.span(group.table.span()));
             let output = self.group(syntax, group, target, open.as_ref());
             let Some((table, _)) = target else { continue };
@@ -221,7 +221,7 @@ impl<'a> Checker<'a> {
     }
 
     fn checks(&mut self, mapper: &Mapper) -> Vec<Check> {
-        let all = &mapper.syntax.checks;
+        let all = self.limited(&mapper.syntax.checks, "checks", mapper.syntax.table.span());
         let checks = all.iter().enumerate().map(|(position, ast::Check { name, condition: syntax })| {
             if let Some(first) = all[..position].iter().find(|first| names::same(&first.name.text, &name.text)) {
                 self.duplicate(&format!("the check `{name}`"), name.span, self.span(first.name.span));

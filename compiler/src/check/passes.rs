@@ -41,7 +41,7 @@ impl Session {
             .par_iter_mut()
             .enumerate()
             .filter(|(_, unit)| !unit.is_parsed)
-            .for_each(|(id, unit)| unit.parse(FileId(id as u32)));
+            .for_each(|(id, unit)| unit.parse(FileId(id as u32), self.is_lasting));
         let mut diagnostics = Vec::new();
         self.index_names(&mut diagnostics);
         if self.have_globals_changed {
@@ -75,6 +75,10 @@ impl Session {
                         let is_view = matches!(decl.kind, DeclKind::View(_));
                         let relation =
                             *place.get_or_insert_with(|| catalog.allocate(is_view, &mut self.vacant, (file, position)));
+                        if let (Some(early), Relation::Table(id)) = (item.early.take(), relation) {
+                            catalog.install((Resolved::Table(id, early.0), early.1));
+                            item.is_stale = false;
+                        }
                         let first = catalog.relations.entry(key).or_insert((relation, span)).1;
                         // Which of the two a use means is not known.
                         catalog.broken.extend((first != span).then(|| item.key.clone()));
@@ -154,19 +158,9 @@ impl Session {
         }
     }
 
-    /// Most tables depend on nothing, and are checked side by side. The rest follow what they wait for.
+    /// Checks each table and view after those that it waits for, with a stack of its own, since chains may be long.
     fn check_relations(&mut self) {
-        /// Few enough that the results of one round take little memory.
-        const ROUND: usize = 512;
         let is_lasting = self.is_lasting;
-        let is_alone = |decl: &Decl| matches!(&decl.kind, DeclKind::Table(table) if table.like.is_none());
-        let mut alone: Vec<_> =
-            declarations(&mut self.units).filter(|(item, decl)| item.is_stale && is_alone(decl)).collect();
-        for round in alone.chunks_mut(ROUND) {
-            let results = round.par_iter_mut().map(|(item, decl)| self.catalog.resolve(item, decl, is_lasting));
-            results.collect::<Vec<_>>().into_iter().flatten().for_each(|result| self.catalog.install(result));
-        }
-
         let stale = declarations(&mut self.units).filter_map(|(item, _)| match item.kind {
             ItemKind::Relation(relation) if item.is_stale => relation,
             _ => None,

@@ -47,7 +47,7 @@ impl Checker<'_> {
     pub fn properties(&mut self, syntax: &ast::Table, table: &mut Table, shape: Shape<'_>) -> bool {
         let find = |word: &str| syntax.properties.iter().find(|property| keyword(&property.kind) == word);
         let mut is_whole = true;
-        for property in &syntax.properties {
+        for property in self.limited(&syntax.properties, "properties", syntax.name.span()) {
             let word = keyword(&property.kind);
             let first =
                 syntax.properties.iter().find(|first| discriminant(&first.kind) == discriminant(&property.kind));

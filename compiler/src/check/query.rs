@@ -7,7 +7,7 @@ use etlc_grammar::ast;
 use super::{
     catalog::Shape,
     checker::Checker,
-    expr::{Place, align},
+    expr::{Place, align, binary, literal},
     inspect::Symbol,
     names,
     scope::{Bound, CHANGE_COLUMN},
@@ -83,7 +83,7 @@ impl<'a> Checker<'a> {
             inputs.push(input);
             batch = kind.filter(|_| !syntax.incomplete);
         }
-        for join in &syntax.joins {
+        for join in self.limited(&syntax.joins, "joins", syntax.from.span) {
             let kind = match join.kind {
                 ast::JoinKind::Inner => JoinKind::Inner,
                 ast::JoinKind::Left => JoinKind::Left,
@@ -105,7 +105,8 @@ impl<'a> Checker<'a> {
             }
         }
         let filter = syntax.filter.as_ref().map(|filter| self.condition(filter, Place::row("`where`")));
-        let group_by: Vec<_> = syntax.group_by.iter().map(|key| self.group_key(key)).collect();
+        let keys = self.limited(&syntax.group_by, "keys to group by", syntax.from.span);
+        let group_by: Vec<_> = keys.iter().map(|key| self.group_key(key)).collect();
 
         let named = self.scope.grouping.loose.split_off(loose);
         self.scope.grouping.loose.extend(named.into_iter().filter(|&(_, own)| own < level));
@@ -159,6 +160,23 @@ impl<'a> Checker<'a> {
         let own_keys = self.scope.grouping.keys.len() - query.group_by.len();
         self.scope.grouping.keys.truncate(own_keys);
         self.scope.inputs.retain(|bound| bound.level < level);
+        self.drop_constant_keys(query);
+    }
+
+    /// SQL would take a constant key for a position, or refuse it. All it does is leave no group if there is no row.
+    fn drop_constant_keys(&mut self, query: &mut Query) {
+        let had_keys = !query.group_by.is_empty();
+        query.group_by.retain(names_a_column);
+        if had_keys && query.group_by.is_empty() {
+            let count = self.call_internal("count", Vec::new(), ast::Span::default());
+            let has_rows = binary(BinaryOp::Greater, count, literal(Value::Int(0), Type::Int), Type::Bool);
+            query.having = query
+                .having
+                .take()
+                .into_iter()
+                .chain([has_rows])
+                .reduce(|a, b| binary(BinaryOp::And, a, b, Type::Bool));
+        }
     }
 
     pub fn exists(&mut self, syntax: &ast::Query, span: ast::Span) -> Expr {

@@ -1,18 +1,22 @@
 //! One file of a session, and what is known of each of its declarations.
 
+use std::sync::Arc;
+
 use etlc_grammar::{
     Parsed, SyntaxErrorKind,
     ast::{Decl, DeclKind, Path},
 };
+use rayon::prelude::*;
 
 use super::{
-    checker::Findings,
+    catalog::{Catalog, Facts},
+    checker::{Checker, Findings},
     load::CheckedLoad,
     names::{self, Key},
 };
 use crate::{
     diagnostic::{Diagnostic, codes},
-    ir::{Relation, Test},
+    ir::{Relation, Table, TableId, Test},
     source::{FileId, SourceFile, Span},
 };
 
@@ -30,6 +34,8 @@ pub struct Item {
     pub span: Span,
     pub kind: ItemKind,
     pub is_stale: bool,
+    /// A table that is checked already, and waits for its place in the catalog.
+    pub early: Option<Box<(Table, Facts)>>,
     pub findings: Findings,
 }
 
@@ -48,9 +54,15 @@ impl Unit {
         Self { source, syntax: Parsed::default(), items: Vec::new(), is_parsed: false }
     }
 
-    pub fn parse(&mut self, file: FileId) {
+    pub fn parse(&mut self, file: FileId, keeps_syntax: bool) {
         self.syntax = etlc_grammar::parse(&self.source.text);
-        self.items = self.syntax.file.decls.iter().map(|decl| Item::new(file, decl)).collect();
+        let empty = Catalog::default();
+        let item = |decl: &mut Decl| {
+            let mut item = Item::new(file, decl);
+            item.check_early(decl, &empty, keeps_syntax);
+            item
+        };
+        self.items = self.syntax.file.decls.par_iter_mut().with_min_len(32).map(item).collect();
         self.is_parsed = true;
     }
 
@@ -95,7 +107,24 @@ impl Item {
             span: Span::new(file, span),
             kind,
             is_stale: true,
+            early: None,
             findings: Findings::default(),
+        }
+    }
+
+    /// Most tables name nothing else. Checking those at once means that all their syntax is never in memory together.
+    fn check_early(&mut self, decl: &mut Decl, empty: &Catalog, keeps_syntax: bool) {
+        let DeclKind::Table(syntax) = &mut decl.kind else { return };
+        let mut checker = Checker::new(empty, self.span.file, true);
+        let result = syntax
+            .like
+            .is_none()
+            .then(|| checker.table_declaration(TableId(0), syntax, decl.doc.as_deref().map(Arc::from)));
+        if let Some(result) = result.filter(|_| checker.findings.uses.as_ref().is_some_and(Vec::is_empty)) {
+            (self.early, self.findings) = (Some(Box::new(result)), checker.findings);
+            if !keeps_syntax {
+                (syntax.columns, syntax.properties) = Default::default();
+            }
         }
     }
 

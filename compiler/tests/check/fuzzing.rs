@@ -48,7 +48,7 @@ fn exercise(session: &mut Session, text: &str) {
             assert!(session.source(span.file).text.get(span.local().range()).is_some(), "{diagnostic:?}");
         }
     }
-    session.inspect(file);
+    session.inspect(file, etlc_grammar::ast::Span::new(0, text.len()));
     session.with_program(
         |_| true,
         |program| {

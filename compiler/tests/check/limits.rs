@@ -39,6 +39,15 @@ fn expressions_that_double_at_each_level_are_refused() {
 }
 
 #[test]
+fn a_query_with_too_many_joins_is_refused() {
+    let joins = " join s on true".repeat(2_001);
+    assert_eq!(
+        codes(&check(&format!("source s full {{ i: int }} view v {{ from s {joins} select {{ i }} }}"))),
+        ["E0002"]
+    );
+}
+
+#[test]
 fn the_tallest_expression_that_parses_is_checked() {
     let value = format!("upper(t){}", " || t".repeat(490));
     with_deep_stack(|| {

@@ -59,7 +59,7 @@ fn an_inspection_links_names_to_their_declarations_despite_mistakes() {
     let file = session.set_file(source("load.etl", load));
     assert_eq!(session.check().len(), 1);
 
-    let inspection = session.inspect(file);
+    let inspection = session.inspect(file, etlc_grammar::ast::Span::new(0, load.len()));
     let links = inspection.occurrences.iter().map(|it| {
         let declaring = session.source(it.definition.file);
         format!(
