@@ -43,7 +43,7 @@ fn texts<const N: usize>(pieces: &[&str], rng: &mut Rng) -> [String; N] {
 
 fn project(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
-    let name = |text: String| format!("\"{}n\"", text.replace('"', "\"\""));
+    let name = |text: String| format!("\"n{}n\"", text.replace('"', "\"\""));
     let string = |text: String| format!("'{}'", text.replace('\'', "''"));
     let [schema, table, key, column, check, alias] = texts(&SIGNS, rng).map(name);
     // A load's name is also a file's.
