@@ -60,6 +60,8 @@ impl Dialect for Duckdb {
     /// One process writes a database file at a time, so there is nothing to lock.
     fn begin(&self, p: &mut Printer, session: &Session) {
         p.client_commands(&[".bail on"]);
+        // A start-up file could have changed what `=`, `order by` and `/` mean.
+        p.commands(&["reset default_collation", "reset default_order", "reset integer_division"]);
         if session.uses_time_zone {
             p.commands(&["set timezone = 'UTC'"]);
         }
