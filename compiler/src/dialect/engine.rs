@@ -37,6 +37,8 @@ pub struct Engine {
     pub is_loosely_typed: bool,
     /// What makes up for the things that it lacks, in order.
     pub rewrites: &'static [Rewrite],
+    /// Constant bytes are written `x'00ff'`, since older versions have no function that reads them from text.
+    pub needs_hex_literals: bool,
 }
 
 /// What becomes of a bare name.
@@ -88,5 +90,6 @@ impl Engine {
         has_full_join: true,
         is_loosely_typed: false,
         rewrites: &[],
+        needs_hex_literals: false,
     };
 }

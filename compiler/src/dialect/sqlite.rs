@@ -16,6 +16,7 @@ const ENGINE: Engine = Engine {
     booleans: ["0", "1"],
     has_full_join: false,
     is_loosely_typed: true,
+    needs_hex_literals: true,
     ..Engine::STANDARD
 };
 

@@ -3,10 +3,20 @@
 use std::borrow::Cow;
 
 use super::{Precedence, Printer};
-use crate::sql::{Call, Callee};
+use crate::ir::{Type, Value};
+use crate::sql::{Call, Callee, Expr, Op};
 
 impl Printer<'_> {
     pub(super) fn call(&mut self, call: &Call, least: Precedence) {
+        if let (Callee::Op(Op::Convert { to: Type::Binary, .. }), [Expr::Literal(Value::Text(hex))]) =
+            (&call.callee, &call.arguments[..])
+            && self.dialect.engine().needs_hex_literals
+            && hex.len() % 2 == 0
+            && hex.bytes().all(|digit| digit.is_ascii_hexdigit())
+        {
+            self.word("x").string(hex);
+            return;
+        }
         let (template, is_condition) = match &call.callee {
             Callee::Op(op) => (self.dialect.spell(*op), op.is_condition()),
             Callee::Template(template, _) => (Cow::Borrowed(template.as_str()), false),
