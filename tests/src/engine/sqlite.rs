@@ -27,7 +27,7 @@ impl Engine for Sqlite {
 
     fn client(&self, run_date: Option<&str>) -> Command {
         let mut client = plain_client("sqlite3");
-        client.args(["-init", "/dev/null", "-cmd", "pragma synchronous = off"]).arg(self.file());
+        client.args(["-init", "/dev/null"]).arg(self.file());
         if let Some(date) = run_date {
             // The shell unquotes this as a C string, and then evaluates it as SQL.
             client.args(["-cmd", &format!(".parameter set :run_date {:?}", quoted(date))]);

@@ -49,7 +49,7 @@ impl<'a> Watched<'a> {
     /// A key and start keep their surrogate, and no other key ever gets it.
     fn check_surrogates(&mut self, id: TableId) -> Result<(), String> {
         let table = &self.backend.program[id];
-        let Some(surrogate) = table.surrogate else { return Ok(()) };
+        let Some(surrogate) = table.surrogate.filter(|_| !table.key.is_empty()) else { return Ok(()) };
         let start = table.history.iter().map(|history| history.from);
         let columns: Vec<_> = table.key.iter().copied().chain(start).chain([surrogate]).collect();
         let before = self.numbers.remove(&id).unwrap_or_default();
