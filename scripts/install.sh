@@ -73,6 +73,30 @@ install_mysql() {
   expose mysql mysql mysqld
 }
 
+install_mysql9() {
+  have mysql9 mysql9d && return
+  from_conda mysql9 mysql-server=9 mysql-client=9
+  ln -sf "$tools/mysql9/bin/mysql" "$tools/bin/mysql9"
+  ln -sf "$tools/mysql9/bin/mysqld" "$tools/bin/mysql9d"
+}
+
+# The packages are only unpacked: installed, they would displace MySQL's and start a service.
+install_mariadb() {
+  have mariadb mariadbd && return
+  from_apt libaio1 libedit2 libncurses6 libnuma1 liburing2
+  mkdir -p "$tools/mariadb"
+  (
+    cd "$tools/mariadb" || exit
+    apt-get download -qq mariadb-server-core mariadb-client-core
+    for package in ./*.deb; do dpkg-deb --extract "$package" .; done
+  )
+  ln -sf "$tools/mariadb/usr/bin/mariadb" "$tools/mariadb/usr/sbin/mariadbd" "$tools/bin/"
+}
+
+install_greenplum() {
+  install_postgres
+}
+
 install_neovim() {
   # The tests need the language client of 0.11 or later.
   have nvim && nvim --clean --headless -c 'if has("nvim-0.11") | quit | else | cquit | endif' && return

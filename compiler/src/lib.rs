@@ -16,6 +16,7 @@ pub mod migrate;
 pub mod plan;
 pub mod rewrite;
 mod script;
+pub mod selftest;
 pub mod source;
 pub mod sql;
 pub mod storage;

@@ -111,6 +111,7 @@ pub fn target(table: &Table, engine: &Engine) -> TableDefinition {
         .into_iter()
         .filter(|columns| !columns.is_empty());
     definition.indexes = indexed.map(|columns| index(&table.name, columns.into_iter().map(name).collect())).collect();
+    definition.key = table.key.iter().copied().map(name).collect();
     definition.partition = table.partition.map(name);
     definition.is_updated = !table.key.is_empty() && table.partition.is_none();
     definition.suffix = RawSql::pick(&table.ddl, engine.name).map(|raw| raw.text.clone());
@@ -181,8 +182,8 @@ fn staged(declared: &Column) -> ColumnDefinition {
 }
 
 fn indexed(name: TableName, columns: Vec<ColumnDefinition>, by: Vec<Ident>) -> TableDefinition {
-    let indexes = vec![index(&name, by)];
-    TableDefinition::new(name, columns, indexes)
+    let indexes = vec![index(&name, by.clone())];
+    TableDefinition { key: by, ..TableDefinition::new(name, columns, indexes) }
 }
 
 pub fn index(table: &TableName, columns: Vec<Ident>) -> Index {

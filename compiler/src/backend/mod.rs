@@ -97,7 +97,7 @@ impl<'a> Backend<'a> {
         strategy::load(&self.setting, &self.program[id])
     }
 
-    fn script(&self, header: Vec<String>, plan: Plan) -> Script {
+    pub(crate) fn script(&self, header: Vec<String>, plan: Plan) -> Script {
         self.print(header, write::statements(plan, self.setting.engine))
     }
 

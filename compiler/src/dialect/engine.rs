@@ -35,6 +35,8 @@ pub struct Engine {
     pub has_full_join: bool,
     /// It stores whatever it is given, whichever type the column has, and keeps decimals in doubles.
     pub is_loosely_typed: bool,
+    /// Each table says by which columns its rows are spread over the servers.
+    pub distributes_rows: bool,
     /// What makes up for the things that it lacks, in order.
     pub rewrites: &'static [Rewrite],
     /// Constant bytes are written `x'00ff'`, since older versions have no function that reads them from text.
@@ -89,6 +91,7 @@ impl Engine {
         rereads_sources: false,
         has_full_join: true,
         is_loosely_typed: false,
+        distributes_rows: false,
         rewrites: &[],
         needs_hex_literals: false,
     };

@@ -5,6 +5,7 @@ mod bigquery;
 mod duckdb;
 mod engine;
 pub mod files;
+mod greenplum;
 mod mysql;
 mod objection;
 mod oracle;
@@ -18,20 +19,21 @@ use std::borrow::Cow;
 
 pub use self::engine::*;
 pub use self::objection::Subject;
-pub use self::standard::pattern;
+pub use self::standard::{first_refusal, pattern};
 use crate::ir::{TableName, Type};
 use crate::script::Script;
 use crate::sql::*;
 
 pub static ALL: &[&dyn Dialect] = &[
     &sqlite::Sqlite,
-    &postgres::Postgres,
+    &postgres::Postgres(&postgres::ENGINE),
     &duckdb::Duckdb,
     &mysql::Mysql,
     &snowflake::Snowflake,
     &bigquery::Bigquery,
     &sqlserver::Sqlserver,
     &oracle::Oracle,
+    &postgres::Postgres(&greenplum::ENGINE),
 ];
 
 pub fn find(name: &str) -> Option<&'static dyn Dialect> {

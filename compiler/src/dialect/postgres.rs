@@ -1,8 +1,9 @@
-use super::{Dialect, Engine, Folding, NameLimit, RowId, Spelling, alter, files, pattern, standard};
+use super::{Dialect, Engine, Folding, NameLimit, RowId, Spelling, alter, files, greenplum, pattern, standard};
 use crate::ir::{TableName, Type};
 use crate::sql::*;
 
-pub struct Postgres;
+/// PostgreSQL, or an engine that is built on it.
+pub struct Postgres(pub &'static Engine);
 
 pub const ENGINE: Engine = Engine {
     name: "postgres",
@@ -19,11 +20,11 @@ pub const ENGINE: Engine = Engine {
 
 impl Dialect for Postgres {
     fn engine(&self) -> &'static Engine {
-        &ENGINE
+        self.0
     }
 
     fn files(&self) -> Option<&'static dyn files::Files> {
-        Some(&files::PostgresFiles)
+        (!self.0.distributes_rows).then_some(&files::PostgresFiles)
     }
 
     fn type_name(&self, ty: Type) -> Spelling {
@@ -100,7 +101,11 @@ impl Dialect for Postgres {
 
     fn stage(&self, p: &mut Printer, stage: &Stage) {
         let (kind, lifetime) = if stage.is_view { ("view ", " as") } else { ("table ", " on commit drop as") };
-        p.word("create temp ").word(kind).ident(&stage.name).word(lifetime).line().query(&stage.query).end();
+        p.word("create temp ").word(kind).ident(&stage.name).word(lifetime).line().query(&stage.query);
+        if self.0.distributes_rows && !stage.is_view {
+            greenplum::distribute(p, &stage.lookup);
+        }
+        p.end();
         if !stage.is_view && !stage.lookup.is_empty() {
             p.word("analyze ").ident(&stage.name).word(" (").idents(&stage.lookup).word(")").end();
         }
@@ -130,7 +135,11 @@ impl Dialect for Postgres {
             // Room on each page lets an update leave the indexes alone.
             p.word(" with (fillfactor = 90)");
         }
-        p.table_suffix(table).end();
+        p.table_suffix(table);
+        if self.0.distributes_rows && table.suffix.is_none() {
+            greenplum::distribute(p, &table.key);
+        }
+        p.end();
         p.create_indexes(table);
         p.comment_on(table);
     }

@@ -129,6 +129,8 @@ pub struct TableDefinition {
     pub doc: Option<Arc<str>>,
     pub columns: Vec<ColumnDefinition>,
     pub indexes: Vec<Index>,
+    /// The columns that name an entity, which may have several rows.
+    pub key: Vec<Ident>,
     /// The date column by which loads replace its rows.
     pub partition: Option<Ident>,
     /// Loads update its rows in place.
@@ -163,6 +165,6 @@ impl ColumnDefinition {
 
 impl TableDefinition {
     pub fn new(name: TableName, columns: Vec<ColumnDefinition>, indexes: Vec<Index>) -> Self {
-        Self { name, doc: None, columns, indexes, partition: None, is_updated: false, suffix: None }
+        Self { name, doc: None, columns, indexes, key: Vec::new(), partition: None, is_updated: false, suffix: None }
     }
 }

@@ -3,6 +3,7 @@
 //! A test that uses them is marked `#[ignore = "needs database engines"]`, and `scripts/test-engines` runs it.
 
 mod duckdb;
+mod greenplum;
 mod mysql;
 mod postgres;
 mod sqlite;
@@ -56,7 +57,10 @@ const KNOWN: &[(&str, Start)] = &[
     ("postgres", || Box::new(postgres::Postgres::start())),
     ("duckdb", || Box::new(duckdb::Duckdb::start("duckdb"))),
     ("duckdb2", || Box::new(duckdb::Duckdb::start("duckdb2"))),
-    ("mysql", || Box::new(mysql::Mysql::start())),
+    ("mysql", || Box::new(mysql::Mysql::start("mysql"))),
+    ("mysql9", || Box::new(mysql::Mysql::start("mysql9"))),
+    ("mariadb", || Box::new(mysql::Mysql::start("mariadb"))),
+    ("greenplum", || Box::new(greenplum::Greenplum(postgres::Postgres::start()))),
 ];
 
 /// The engines that `ETLC_ENGINES` lists, with commas or spaces between them.

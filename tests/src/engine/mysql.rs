@@ -12,17 +12,25 @@ use tempfile::TempDir;
 use super::{Engine, Row, home, output_of, plain_client, program, quoted};
 use crate::Outcome;
 
-/// A server that listens only on a socket in its own folder.
+const MARIADB: &str = "mariadb";
+
+/// A server that listens only on a socket in its own folder: MySQL or MariaDB.
 pub struct Mysql {
+    /// The client's name. The server's has a `d` after it.
+    name: &'static str,
     server: Mutex<Child>,
     home: TempDir,
 }
 
 impl Mysql {
-    pub fn start() -> Self {
+    pub fn start(name: &'static str) -> Self {
         let home = home();
-        Outcome::of(mysqld(home.path()).arg("--initialize-insecure")).succeeds();
-        let engine = Self { server: Mutex::new(serve(home.path())), home };
+        if name == MARIADB {
+            fs::create_dir(home.path().join("data")).expect("a folder for the data");
+        } else {
+            Outcome::of(mysqld(name, home.path()).arg("--initialize-insecure")).succeeds();
+        }
+        let engine = Self { name, server: Mutex::new(serve(name, home.path())), home };
         engine.wait_until_ready();
         engine.reset();
         engine
@@ -33,7 +41,7 @@ impl Mysql {
     }
 
     fn connect(&self) -> Command {
-        let mut client = plain_client("mysql");
+        let mut client = plain_client(self.name);
         client.args(["--no-defaults", "--user=root", "--socket"]).arg(self.socket());
         client
     }
@@ -66,19 +74,25 @@ fn cell(field: &str) -> Option<String> {
     Some(text.replace("&lt;", "<").replace("&gt;", ">").replace("&quot;", "\"").replace("&amp;", "&"))
 }
 
-fn mysqld(home: &Path) -> Command {
-    let mut server = Command::new(program("mysqld"));
+fn mysqld(name: &str, home: &Path) -> Command {
+    let mut server = Command::new(program(&format!("{name}d")));
     let place = |option: &str, name: &str| format!("--{option}={}", home.join(name).display());
     server.args(["--no-defaults", &place("datadir", "data"), &place("log-error", "log"), &place("socket", "socket")]);
-    server.args(["--user=root", "--skip-networking", "--mysqlx=OFF", "--skip-log-bin", "--performance-schema=OFF"]);
+    server.args(["--user=root", "--skip-networking", "--skip-log-bin", "--performance-schema=OFF"]);
     // Commits survive the end of the process, which is all that a test can bring about.
-    server.args(["--innodb-flush-method=nosync", "--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=OFF"]);
-    server.args(["--innodb-redo-log-capacity=32M", "--innodb-file-per-table=OFF"]);
+    server.args(["--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=OFF"]);
+    server.arg("--innodb-file-per-table=OFF");
+    if name == MARIADB {
+        // Without accounts, it needs no system tables.
+        server.args(["--skip-grant-tables", "--debug-no-sync", "--innodb-flush-method=nosync"]);
+    } else {
+        server.args(["--mysqlx=OFF", "--innodb-flush-method=nosync", "--innodb-redo-log-capacity=32M"]);
+    }
     server
 }
 
-fn serve(home: &Path) -> Child {
-    mysqld(home).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("mysqld starts")
+fn serve(name: &str, home: &Path) -> Child {
+    mysqld(name, home).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("mysqld starts")
 }
 
 impl Engine for Mysql {
@@ -114,7 +128,7 @@ impl Engine for Mysql {
 
     fn crash_server(&self) {
         self.halt();
-        *self.server.lock().expect("no panic holds the server") = serve(self.home.path());
+        *self.server.lock().expect("no panic holds the server") = serve(self.name, self.home.path());
         self.wait_until_ready();
     }
 }

@@ -70,7 +70,7 @@ fn a_strategy_gives_each_table_a_target_and_a_load() {
 #[test]
 #[ignore = "needs database engines"]
 fn a_live_databases_tables_become_sources() {
-    engine::each_of(&["sqlite", "postgres", "duckdb", "mysql"], |db| {
+    engine::each_of(&["sqlite", "postgres", "duckdb", "mysql", "mysql9", "mariadb"], |db| {
         let (schema, table) =
             if db.dialect() == "sqlite" { ("", "\"crm.people\"") } else { ("create schema crm;", "crm.people") };
         let columns = "org int not null, id bigint not null, paid decimal(9,2), born date, primary key (id, org)";

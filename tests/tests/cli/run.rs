@@ -88,7 +88,7 @@ fn paths_start_at_the_project() {
 #[test]
 #[ignore = "needs database engines"]
 fn an_absent_source_on_a_server_is_created_only_when_asked() {
-    engine::each_of(&["postgres", "mysql"], |engine| {
+    engine::each_of(&["postgres", "mysql", "mysql9", "mariadb"], |engine| {
         let project = Project::new(COPY);
         let line = format!("run --run-date 2024-03-01 --db {}", engine.url());
         call(&project, &line).exits(1);

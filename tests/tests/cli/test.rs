@@ -65,7 +65,7 @@ fn a_filter_picks_tests_by_name() {
 #[test]
 #[ignore = "needs database engines"]
 fn real_tables_are_left_alone() {
-    engine::each_of(&["postgres", "duckdb", "mysql"], |engine| {
+    engine::each_of(&["postgres", "duckdb", "mysql", "mysql9", "mariadb"], |engine| {
         engine.query("create schema src; create table src.t (id int); insert into src.t values (7);").unwrap();
         let state = || {
             let tables = "select schema_name from information_schema.schemata where schema_name not like 'pg%' order by 1; \

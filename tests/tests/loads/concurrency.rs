@@ -19,7 +19,7 @@ use crate::{
     play::{Suite, verdict},
 };
 
-const SERVERS: &[&str] = &["postgres", "mysql"];
+const SERVERS: &[&str] = &["postgres", "mysql", "mysql9", "mariadb"];
 
 /// Starts each script on its day at once, and says which succeeded. The others must have been refused with `code`.
 fn at_once(engine: &dyn Engine, runs: &[(&str, u32)], code: &str) -> Vec<bool> {
@@ -128,7 +128,7 @@ fn a_load_does_not_wait_for_one_on_another_target() {
 fn a_reader_sees_whole_runs_only() {
     let suite = Suite::new(DAILY).unwrap();
     // DuckDB lets no second process open the file.
-    engine::each_of(&["sqlite", "postgres", "mysql"], |engine| {
+    engine::each_of(&["sqlite", "postgres", "mysql", "mysql9", "mariadb"], |engine| {
         let script = prepare(&suite, engine).script("loads/daily.sql");
         thread::scope(|scope| {
             let loading = scope.spawn(|| (1..=4).for_each(|day| drop(engine.run(&script, Some(&may(day))).succeeds())));

@@ -18,7 +18,7 @@ use etlc_tests::{
 use crate::play::{Built, Suite, script_of, verdict};
 
 /// The engines whose loads are transactions.
-pub const TRANSACTIONAL: &[&str] = &["sqlite", "postgres", "duckdb", "duckdb2", "mysql"];
+pub const TRANSACTIONAL: &[&str] = &["sqlite", "postgres", "duckdb", "duckdb2", "mysql", "mysql9", "mariadb"];
 
 const FAULTY_DATE: &str = "2024-05-02";
 

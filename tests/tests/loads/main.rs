@@ -7,5 +7,6 @@ mod examples;
 mod faults;
 mod model;
 mod play;
+mod selftest;
 mod text;
 mod watch;

@@ -12,6 +12,7 @@ mod lsp;
 mod migrate;
 mod rewind;
 mod run;
+mod selftest;
 mod test;
 mod verify;
 
@@ -42,6 +43,8 @@ enum Command {
     Rewind(rewind::Args),
     /// Check that the targets in a database are sound
     Verify(verify::Args),
+    /// Write a script that proves a dialect on your own server
+    Selftest(selftest::Args),
     /// Explain a diagnostic or a refusal
     Explain(explain::Args),
     /// Write .etl files from mapping sheets, CREATE TABLE scripts or a database
@@ -68,6 +71,7 @@ impl Cli {
             Command::Test(args) => test::run(args),
             Command::Rewind(args) => rewind::run(args),
             Command::Verify(args) => verify::run(args),
+            Command::Selftest(args) => selftest::run(args),
             Command::Explain(args) => explain::run(args),
             Command::Import(args) => import::run(args),
             Command::Docs(args) => docs::run(args),

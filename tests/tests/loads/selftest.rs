@@ -1,0 +1,99 @@
+//! `etlc selftest` passes where the strategies work, and only there.
+
+use std::{collections::BTreeSet, fs};
+
+use etlc_compiler::{backend::Script, dialect, ir::Name, selftest::Selftest, testing::Executor};
+use etlc_tests::{Outcome, checkout, engine, etlc, files_under};
+
+use crate::play::{Embedded, Suite, verdict};
+
+const PASSED: &str = "etlc selftest: 18 of 18 checks passed";
+
+fn written(dialect: &str, options: &[&str]) -> String {
+    let outcome = Outcome::of(etlc().args(["selftest", "--dialect", dialect]).args(options));
+    assert!(outcome.is_success(), "{}", outcome.text());
+    outcome.stdout
+}
+
+fn for_sqlite() -> Script {
+    Selftest::new(dialect::find("sqlite").unwrap(), &[Name::bare("scratch")], true).script()
+}
+
+fn run_embedded(script: &Script) -> Result<String, String> {
+    let suite = Suite::new("").unwrap();
+    let rows = Embedded::open(&suite, None).execute(script)?;
+    Ok(rows.into_iter().flatten().flatten().collect())
+}
+
+#[test]
+fn passes_on_the_embedded_database() {
+    assert_eq!(run_embedded(&for_sqlite()).unwrap(), PASSED);
+}
+
+#[test]
+fn fails_when_a_strategy_leaves_out_any_kind_of_write() {
+    let sound = for_sqlite();
+    let kind = |text: &str| {
+        let (verb, table) = text.split_once("\"scratch.etlc_selftest_")?;
+        let is_write = ["insert into ", "update ", "delete from "].contains(&verb);
+        is_write.then(|| format!("{verb}\"scratch.etlc_selftest_{}\"", table.split('"').next().unwrap()))
+    };
+    // The writes that have a comment are the loads' own, not those that fill the tables.
+    let writes = sound.statements.iter().filter(|statement| statement.comment.is_some());
+    let kinds: BTreeSet<_> = writes.filter_map(|statement| kind(&statement.text)).collect();
+    let mut unnoticed = Vec::new();
+    for left_out in &kinds {
+        let mut broken = sound.clone();
+        broken.statements.retain(|statement| statement.comment.is_none() || !statement.text.starts_with(left_out));
+        if run_embedded(&broken).is_ok() {
+            unnoticed.push(left_out);
+        }
+    }
+    assert!(kinds.len() > 15 && unnoticed.is_empty(), "of {kinds:?}, it passed without {unnoticed:?}");
+}
+
+#[test]
+fn fails_when_a_guard_or_a_comparison_is_broken() {
+    for (sound, broken) in [("count(*) > 1", "count(*) > 99"), (" is not t.", " <> t."), ("\"price\" > 0", "1 = 1")] {
+        let mut script = for_sqlite();
+        script.statements.iter_mut().for_each(|statement| statement.text = statement.text.replace(sound, broken));
+        let said = run_embedded(&script).expect_err(broken);
+        assert!(said.contains("of 18 checks passed"), "{broken}: {said}");
+    }
+}
+
+#[test]
+fn is_written_for_every_dialect() {
+    for dialect in dialect::ALL {
+        assert!(written(dialect.name(), &["--schema", "scratch"]).contains("of 18 checks passed"));
+    }
+    Outcome::of(etlc().args(["selftest", "--dialect", "sqlite", "--schema", "a..b"])).exits(2);
+}
+
+#[test]
+#[ignore = "needs database engines"]
+fn passes_on_each_engine_unless_it_is_broken() {
+    engine::each(|engine| {
+        let refused = verdict(engine.run(&written(engine.dialect(), &["--refusal"]), None));
+        assert!(refused.unwrap_err().contains("ETL_EMPTY_SOURCE"));
+
+        let script = written(engine.dialect(), &[]);
+        let wrong_end = engine.run(&script.replacen("9999-12-31", "9999-12-30", 1), None);
+        assert!(!wrong_end.is_success(), "{}", wrong_end.text());
+
+        engine.run(&script, None).succeeds().says(PASSED);
+    });
+}
+
+#[test]
+fn no_strategy_names_a_dialect() {
+    let files = files_under(&checkout().join("compiler/src/strategy"));
+    assert!(files.len() > 10);
+    for file in files {
+        let text = fs::read_to_string(&file).unwrap().to_lowercase();
+        let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).collect();
+        let mut names = etlc_compiler::check::DIALECTS.iter().chain(&["postgresql", "mariadb", "gaussdb"]);
+        assert_eq!(names.find(|name| words.contains(name)), None, "in {}", file.display());
+        assert!(!text.contains("dialect::find"), "{} looks a dialect up", file.display());
+    }
+}
