@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::dialect::Dialect;
 use crate::ir::{LoadId, Name, Program, TableId, TableName};
 use crate::plan::Plan;
-use crate::rewrite::{self, Catalog, Declared};
+use crate::rewrite::{self, Catalog};
 pub use crate::script::{FileCommand, RunDate, Script, Statement, StatementKind};
 use crate::sql::Printer;
 use crate::strategy::{self, Setting};
@@ -34,7 +34,6 @@ impl Default for Options {
 /// Call [`Backend::check`] first: the other methods expect a program that the dialect can run.
 pub struct Backend<'a> {
     setting: Setting<'a>,
-    declared: Declared<'a>,
     catalog: Catalog,
     pub program: &'a Program,
     pub dialect: &'static dyn Dialect,
@@ -50,10 +49,8 @@ impl<'a> Backend<'a> {
         }
         let setting =
             Setting { program, engine, files: dialect.files(), run_log: Arc::new(storage::run_log(&run_log)) };
-        let declared = program.tables.iter().take_while(|_| !engine.rewrites.is_empty());
-        let declared = declared.map(|table| (&table.name, table)).collect();
         let catalog = Catalog::default();
-        let mut backend = Self { setting, declared, catalog, program, dialect, options: options.clone() };
+        let mut backend = Self { setting, catalog, program, dialect, options: options.clone() };
         if !engine.rewrites.is_empty() {
             backend.catalog = Catalog::new(program, &backend.stored_tables());
         }
@@ -102,7 +99,7 @@ impl<'a> Backend<'a> {
     }
 
     pub fn print(&self, header: Vec<String>, mut statements: write::Statements) -> Script {
-        rewrite::apply(self.setting.engine.rewrites, &self.declared, &self.catalog, &mut statements);
+        rewrite::apply(self.setting.engine.rewrites, &self.catalog, &mut statements);
         let mut printer = Printer::new(self.dialect, &self.options.run_date, self.options.plain);
         let mut steps = 0;
         for (comment, statement) in statements {

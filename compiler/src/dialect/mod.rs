@@ -111,6 +111,9 @@ pub trait Dialect: Sync {
         ""
     }
 
+    /// Advice to the planner, right after the word `select`.
+    fn hints(&self, _: &mut Printer, _: &Select) {}
+
     fn limit(&self, rows: u64) -> String {
         format!("limit {rows}")
     }

@@ -3,7 +3,6 @@
 mod aggregates;
 mod collations;
 mod decimals;
-mod descend;
 mod empty_text;
 mod exact_text;
 mod having;
@@ -12,12 +11,10 @@ mod stage_copies;
 mod turns;
 mod variables;
 mod walk;
-
-use rustc_hash::FxHashMap;
+mod window_logic;
 
 pub use self::scope::Catalog;
 use self::walk::walk;
-use crate::ir::{Table, TableName};
 use crate::write::Statements;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +23,8 @@ pub enum Rewrite {
     Collations,
     /// `having` cannot name a column that is grouped only as part of an expression.
     GroupsInHaving,
+    /// `and` within `or` may give the wrong result if it holds a window function.
+    WindowLogic,
     /// A statement cannot name one temporary table twice.
     StageCopies,
     /// Stages outside the transaction, and refuses to write if another run has written meanwhile. For engines where
@@ -47,15 +46,12 @@ pub enum Rewrite {
     FactsInVariables,
 }
 
-/// The declared tables, by name.
-pub type Declared<'a> = FxHashMap<&'a TableName, &'a Table>;
-
-pub fn apply(rewrites: &[Rewrite], declared: &Declared, catalog: &Catalog, statements: &mut Statements) {
+pub fn apply(rewrites: &[Rewrite], catalog: &Catalog, statements: &mut Statements) {
     for rewrite in rewrites {
-        let each = statements.iter_mut().map(|(_, statement)| statement);
         match rewrite {
-            Rewrite::Collations => each.for_each(|statement| collations::rewrite(statement, declared)),
-            Rewrite::GroupsInHaving => each.for_each(having::rewrite),
+            Rewrite::Collations => walk(statements, catalog, &mut collations::Collations),
+            Rewrite::GroupsInHaving => walk(statements, catalog, &mut having::GroupsInAggregates),
+            Rewrite::WindowLogic => walk(statements, catalog, &mut window_logic::AsCases),
             Rewrite::StageCopies => stage_copies::rewrite(statements),
             Rewrite::TakeTurns => turns::take(statements),
             Rewrite::SubqueriesBeforeAggregates => walk(statements, catalog, &mut aggregates::SubqueriesFirst),

@@ -5,9 +5,8 @@ use std::mem;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smol_str::format_smolstr;
 
-use super::descend::Descent;
 use crate::sql::{
-    Expr, Ident, Item, Query, Rows, Select, Source, Stage, Statement, TRUE, TableRef, Temporary, all, int,
+    Expr, Ident, Item, Query, Rows, Select, Source, Stage, Statement, TRUE, TableRef, Temporary, Visitor, all, int,
 };
 use crate::write::Statements;
 
@@ -15,9 +14,11 @@ pub fn rewrite(statements: &mut Statements) {
     let mut copier = Copier::default();
     let mut made = Vec::new();
     for (mut comment, mut statement) in mem::take(statements) {
-        statement.descend(&mut Steps);
+        if let Some(query) = query_of(&mut statement) {
+            repeat_steps(query);
+        }
         let mut mentions = Mentions::default();
-        statement.descend(&mut mentions);
+        walk(&mut statement, &mut mentions);
         copier.taken.clear();
         copier.repeated = mentions.stages;
         copier.repeated.retain(|_, count| *count > 1);
@@ -25,7 +26,7 @@ pub fn rewrite(statements: &mut Statements) {
             if let Statement::Update(change, _) | Statement::Delete(change) = &statement {
                 copier.taken.extend(change.using.iter().filter_map(|using| stage_of(&using.source)).cloned());
             }
-            statement.descend(&mut copier);
+            walk(&mut statement, &mut copier);
         }
         for copy in copier.copies.drain(..) {
             made.push((copy.name.clone(), Temporary::Table));
@@ -40,6 +41,26 @@ pub fn rewrite(statements: &mut Statements) {
     }
 }
 
+fn query_of(statement: &mut Statement) -> Option<&mut Query> {
+    match statement {
+        Statement::Stage(Stage { query, .. })
+        | Statement::Facts(_, query)
+        | Statement::Insert { rows: query, .. }
+        | Statement::Show(_, query) => Some(query),
+        _ => None,
+    }
+}
+
+/// Visits the parts of a statement that can name a stage.
+fn walk(statement: &mut Statement, visitor: &mut dyn Visitor) {
+    if let Statement::Update(change, _) | Statement::Delete(change) = statement {
+        change.using.iter_mut().for_each(|using| using.source.walk(visitor));
+        change.filter.walk(visitor);
+    } else if let Some(query) = query_of(statement) {
+        query.walk(visitor);
+    }
+}
+
 fn stage_of(source: &Source) -> Option<&Ident> {
     if let Rows::Table(TableRef::Stage(name)) = &source.rows { Some(name) } else { None }
 }
@@ -51,39 +72,35 @@ struct Mentions {
     steps: FxHashMap<Ident, usize>,
 }
 
-impl Descent for Mentions {
+impl Visitor for Mentions {
     fn source(&mut self, source: &mut Source) {
         match &source.rows {
             Rows::Table(TableRef::Stage(name)) => *self.stages.entry(name.clone()).or_default() += 1,
             Rows::Table(TableRef::Named(name)) => *self.steps.entry(name.clone()).or_default() += 1,
-            _ => source.descend(self),
+            _ => {}
         }
     }
 }
 
 /// The engine opens a `with` query's tables anew for each mention, so one that reads a stage is repeated for each.
-struct Steps;
-
-impl Descent for Steps {
-    fn query(&mut self, query: &mut Query) {
-        let mut staged = FxHashSet::default();
-        for (name, step) in &mut query.with {
-            let mut mentions = Mentions::default();
-            mentions.query(step);
-            if !mentions.stages.is_empty() || mentions.steps.keys().any(|read| staged.contains(read)) {
-                staged.insert(name.clone());
-            }
+fn repeat_steps(query: &mut Query) {
+    let mut staged = FxHashSet::default();
+    for (name, step) in &mut query.with {
+        let mut mentions = Mentions::default();
+        step.walk(&mut mentions);
+        if !mentions.stages.is_empty() || mentions.steps.keys().any(|read| staged.contains(read)) {
+            staged.insert(name.clone());
         }
-        let mut repeats = 0;
-        for position in (0..query.with.len()).rev() {
-            let name = query.with[position].0.clone();
-            if staged.contains(&name) {
-                let mut renamer = Renamer { name, is_first: true, repeats: &mut repeats, names: Vec::new() };
-                query.descend(&mut renamer);
-                let step = &query.with[position].1;
-                let repeated: Vec<_> = renamer.names.into_iter().map(|name| (name, step.clone())).collect();
-                query.with.splice(position + 1..position + 1, repeated);
-            }
+    }
+    let mut repeats = 0;
+    for position in (0..query.with.len()).rev() {
+        let name = query.with[position].0.clone();
+        if staged.contains(&name) {
+            let mut renamer = Renamer { name, is_first: true, repeats: &mut repeats, names: Vec::new() };
+            query.walk(&mut renamer);
+            let step = &query.with[position].1;
+            let repeated: Vec<_> = renamer.names.into_iter().map(|name| (name, step.clone())).collect();
+            query.with.splice(position + 1..position + 1, repeated);
         }
     }
 }
@@ -95,7 +112,7 @@ struct Renamer<'a> {
     names: Vec<Ident>,
 }
 
-impl Descent for Renamer<'_> {
+impl Visitor for Renamer<'_> {
     fn source(&mut self, source: &mut Source) {
         match &mut source.rows {
             Rows::Table(TableRef::Named(name)) if *name == self.name => {
@@ -105,7 +122,7 @@ impl Descent for Renamer<'_> {
                     self.names.push(name.clone());
                 }
             }
-            _ => source.descend(self),
+            _ => {}
         }
     }
 }
@@ -133,12 +150,16 @@ struct Copier {
     count: usize,
 }
 
-impl Descent for Copier {
-    fn select(&mut self, select: &mut Select) {
-        let mut read = Columns::default();
-        select.descend_exprs(&mut read);
+impl Visitor for Copier {
+    fn enter_select(&mut self, select: &mut Select) {
+        let mut read = FxHashSet::default();
+        select.walk(&mut |expr: &mut Expr| {
+            if let Expr::Column(alias, column) = expr {
+                read.insert((alias.clone(), column.clone()));
+            }
+        });
         let occasion = occasion(&select.filter);
-        for source in select.sources_mut() {
+        for source in select.from.iter_mut().chain(select.joins.iter_mut().map(|join| &mut join.source)) {
             let Some(name) = stage_of(source).cloned() else { continue };
             let Some(to_come) = self.repeated.get_mut(&name) else { continue };
             *to_come -= 1;
@@ -147,7 +168,7 @@ impl Descent for Copier {
                 continue;
             }
             let (shape, alias) = (&self.shapes[&name], &source.alias);
-            let is_read = |column: &Ident| read.0.contains(&(alias.clone(), column.clone()));
+            let is_read = |column: &Ident| read.contains(&(alias.clone(), column.clone()));
             let columns = shape.columns.iter().filter(|column| is_read(column) || shape.lookup.contains(column));
             let mut items: Vec<Item> = columns.map(|column| alias.col(column).into()).collect();
             items.extend(items.is_empty().then(|| int(1).named(&Ident::plain("etlc_one"))));
@@ -161,20 +182,6 @@ impl Descent for Copier {
             };
             *source = Source::stage(&copy.name, alias);
             self.copies.push(copy);
-        }
-        select.descend(self);
-    }
-}
-
-/// The aliases and columns that are named.
-#[derive(Default)]
-struct Columns(FxHashSet<(Ident, Ident)>);
-
-impl Descent for Columns {
-    fn expr(&mut self, expr: &mut Expr) {
-        match expr {
-            Expr::Column(alias, column) => _ = self.0.insert((alias.clone(), column.clone())),
-            _ => expr.descend(self),
         }
     }
 }

@@ -81,12 +81,12 @@ impl Walker<'_> {
 
     /// Moves the pairs of values into the filter, where a pass may make any condition of them.
     fn change(&mut self, change: &mut Change) {
-        self.bind(&mut Source::table(&change.table, &TARGET));
         if let Some(using) = &mut change.using {
             self.bind(&mut using.source);
             change.filter = using.condition().and(mem::replace(&mut change.filter, TRUE));
             using.on.clear();
         }
+        self.bind(&mut Source::table(&change.table, &TARGET));
         self.filter(&mut change.filter);
     }
 

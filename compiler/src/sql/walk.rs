@@ -8,6 +8,9 @@ pub trait Visitor {
 
     fn source(&mut self, _: &mut Source) {}
 
+    /// Unlike the others, before its parts.
+    fn enter_select(&mut self, _: &mut Select) {}
+
     fn enters_subqueries(&self) -> bool {
         true
     }
@@ -65,6 +68,7 @@ impl Query {
 
 impl Select {
     pub fn walk(&mut self, visitor: &mut dyn Visitor) {
+        visitor.enter_select(self);
         self.from.iter_mut().for_each(|source| source.walk(visitor));
         for join in &mut self.joins {
             join.source.walk(visitor);

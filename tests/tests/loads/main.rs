@@ -6,6 +6,7 @@ mod corpus;
 mod examples;
 mod faults;
 mod model;
+mod mysql;
 mod play;
 mod selftest;
 mod text;

@@ -2,10 +2,11 @@
 //!
 //! A load has no statement that commits: it creates and drops only temporary tables, with their indexes inline.
 
+mod hints;
 mod spelling;
 mod tables;
 
-use super::{Dialect, Engine, NameLimit, Spelling, standard};
+use super::{Dialect, Engine, NameLimit, Spelling, Subject, objection, standard};
 use crate::ir::{TableName, Type};
 use crate::rewrite::Rewrite;
 use crate::sql::*;
@@ -21,7 +22,7 @@ const ENGINE: Engine = Engine {
     longest_name: NameLimit::Characters(64),
     dummy_table: Some("dual"),
     has_full_join: false,
-    rewrites: &[Rewrite::Collations, Rewrite::GroupsInHaving, Rewrite::StageCopies],
+    rewrites: &[Rewrite::Collations, Rewrite::GroupsInHaving, Rewrite::WindowLogic, Rewrite::StageCopies],
     ..Engine::STANDARD
 };
 
@@ -47,6 +48,26 @@ impl Dialect for Mysql {
         &ENGINE
     }
 
+    fn objection(&self, subject: Subject) -> Option<&'static str> {
+        const MOST_PLACES: u8 = 30;
+        match subject {
+            Subject::Name(name) if name.ends_with(' ') => Some("end a name with a space"),
+            Subject::Name(name) if name.chars().any(|c| c.len_utf8() > 3) => {
+                Some("have an emoji, or another character of four bytes, in a name")
+            }
+            Subject::Column(column) => matches!(column.ty, Type::Decimal { scale, .. } if scale > MOST_PLACES)
+                .then_some("keep more than 30 places of a decimal"),
+            Subject::Expr(expr, _) => objection::decimal_factors(expr)
+                .filter(|[(_, a), (_, b)]| a + b > MOST_PLACES)
+                .map(|_| "keep more than 30 places of a product; round a factor first"),
+            _ => None,
+        }
+    }
+
+    fn hints(&self, p: &mut Printer, select: &Select) {
+        hints::use_indexes(p, hints::looked_up(select));
+    }
+
     fn type_name(&self, ty: Type) -> Spelling {
         tables::type_name(ty)
     }
@@ -60,7 +81,7 @@ impl Dialect for Mysql {
     }
 
     fn concat(&self, p: &mut Printer, parts: &[Expr], _: Precedence) {
-        p.word("concat(").values(parts).word(")");
+        p.word("concat").arguments(parts);
     }
 
     /// NULL sorts least of itself.
@@ -112,7 +133,8 @@ impl Dialect for Mysql {
     }
 
     fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
-        changed_tables(p.word("update "), change);
+        hints::use_indexes(p.word("update"), change.using.as_ref().and(Some(&TARGET)).into_iter());
+        changed_tables(p.word(" "), change);
         p.line().word("set").stack(assignments, |p, (column, value)| {
             p.value(&TARGET.col(column)).word(" = ").value(value);
         });
@@ -120,7 +142,8 @@ impl Dialect for Mysql {
     }
 
     fn delete(&self, p: &mut Printer, change: &Change) {
-        changed_tables(p.word("delete ").ident(&TARGET).word(" from "), change);
+        hints::use_indexes(p.word("delete"), change.using.as_ref().and(Some(&TARGET)).into_iter());
+        changed_tables(p.word(" ").ident(&TARGET).word(" from "), change);
         finish_change(p, change);
     }
 
@@ -152,8 +175,10 @@ fn variable(p: &mut Printer, group: &Ident, name: &Ident) {
 /// Fails unless the message is NULL. Outside a stored program, `signal` cannot depend on a condition; of the errors
 /// that can, this one quotes the longest text.
 fn raise(p: &mut Printer, message: impl FnOnce(&mut Printer)) {
-    message(p.word("set default_tmp_storage_engine = coalesce("));
-    p.word(", 'InnoDB')").end();
+    // MariaDB's client prints the statement that fails, which therefore holds none of the other messages.
+    message(p.word("set @etlc_refusal = "));
+    p.end();
+    p.word("set default_tmp_storage_engine = coalesce(@etlc_refusal, 'InnoDB')").end();
 }
 
 /// `lock tables` would commit, so runs take turns by named locks, which last until the session ends at the latest.
@@ -178,18 +203,16 @@ fn lock(p: &mut Printer, tables: &[TableName]) {
 
 /// The staged rows lead, whatever the statistics say: these statements have no hash join to fall back on.
 fn changed_tables(p: &mut Printer, change: &Change) {
-    match &change.using {
-        None => p.changed_table(change),
-        Some(using) => {
-            p.source(&using.source).line().word("straight_join ").changed_table(change);
-            p.clause(" on ", &using.condition())
-        }
-    };
+    if let Some(using) = &change.using {
+        p.source(&using.source).word(" straight_join ");
+    }
+    p.changed_table(change);
 }
 
 fn finish_change(p: &mut Printer, change: &Change) {
-    if change.filter != TRUE {
-        p.line().clause("where ", &change.filter);
+    let filter = change.using.as_ref().map_or(TRUE, Using::condition).and(change.filter.clone());
+    if filter != TRUE {
+        p.line().clause("where ", &filter);
     }
     p.end();
 }

@@ -41,8 +41,9 @@ impl Printer<'_> {
     }
 
     fn select(&mut self, select: &Select) -> &mut Self {
-        self.word(if select.distinct { "select distinct" } else { "select" });
         let dialect = self.dialect;
+        dialect.hints(self.word("select"), select);
+        self.word(if select.distinct { " distinct" } else { "" });
         let is_simple = |item: &Item| is_simple(dialect, item);
         if let [item] = &select.items[..] {
             self.word(" ").item(item);

@@ -1,0 +1,40 @@
+//! MySQL renews a table's statistics some seconds after it is written. Until then it may take a full table for an
+//! empty one, and scan it once for each staged row; so the lookups by key say that they want the index.
+
+use crate::sql::{Expr, Ident, Operator, Printer, Rows, Select, Source, TableRef};
+
+pub fn use_indexes<'a>(p: &mut Printer, aliases: impl Iterator<Item = &'a Ident>) {
+    let hints: Vec<_> = aliases.map(|alias| format!("join_index({})", alias.text())).collect();
+    if !hints.is_empty() {
+        p.word(" /*+ ").word(&hints.join(" ")).word(" */");
+    }
+}
+
+/// The aliases of stored tables that a plan joins to staged rows, or searches for each row of an outer query.
+/// A user's own joins are left to the planner.
+pub fn looked_up(select: &Select) -> impl Iterator<Item = &Ident> {
+    let is_stored = |source: &Source| matches!(source.rows, Rows::Table(TableRef::Stored(_)));
+    let follows_stage = select.from.as_ref().is_some_and(|from| !is_stored(from));
+    let joined = select.joins.iter().filter(move |_| follows_stage).map(|join| &join.source);
+    let searched = select.from.iter().filter(|from| select.joins.is_empty() && is_keyed(&select.filter, &from.alias));
+    let stored = joined.chain(searched).filter(move |source| is_stored(source));
+    stored.map(|source| &source.alias).filter(|alias| matches!(alias, Ident::Plain(_)))
+}
+
+/// Whether a column of this alias must equal one of another.
+fn is_keyed(condition: &Expr, alias: &Ident) -> bool {
+    fn owner(value: &Expr) -> Option<&Ident> {
+        match value {
+            Expr::Column(alias, _) => Some(alias),
+            Expr::Call(call) => call.arguments.first().and_then(owner),
+            _ => None,
+        }
+    }
+    match condition {
+        Expr::All(terms) => terms.iter().any(|term| is_keyed(term, alias)),
+        Expr::Binary(Operator::Equal, sides) => {
+            owner(&sides[0]) == Some(alias) && owner(&sides[1]).is_some_and(|other| other != alias)
+        }
+        _ => false,
+    }
+}
