@@ -104,6 +104,10 @@ install_neovim() {
   expose neovim nvim
 }
 
+install_chromium() {
+  have chromium || from_apt chromium
+}
+
 install_shellcheck() {
   have shellcheck || from_apt shellcheck
 }

@@ -114,3 +114,6 @@ function around(starts, limit, depth = Infinity) {
 
 /** @type {(to: Item, text?: string) => HTMLElement} */
 const link = (to, text = to.label) => html("a", { href: to.href }, [text]);
+
+/** @type {(kinds: string[]) => HTMLElement} */
+const legend = (kinds) => html("span", { class: "legend" }, kinds.map((kind) => html("span", { class: `kind ${kind}` }, [kind])));

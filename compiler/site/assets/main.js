@@ -5,6 +5,7 @@
 const [home, index, page] = ["home", "index", "page"].map((id) => /** @type {HTMLElement} */ (document.getElementById(id)));
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 const LISTED = 100;
+const collator = new Intl.Collator(undefined, { numeric: true });
 
 /** @type {(items: Item[], query: string) => Item[]} */
 function matching(items, query) {
@@ -12,7 +13,7 @@ function matching(items, query) {
   /** @type {(own: Item) => number} */
   const rank = (own) => (own.label.toLowerCase() === words[0] ? 0 : own.label.toLowerCase().includes(words[0]) ? 1 : 2);
   const found = items.filter((own) => words.every((word) => own.words.includes(word)));
-  return found.sort((a, b) => rank(a) - rank(b));
+  return found.sort((a, b) => rank(a) - rank(b) || collator.compare(a.label, b.label));
 }
 
 /** @type {(title: string, items: Item[], withNotes: boolean) => Child} */

@@ -58,9 +58,8 @@ function schemaItems() {
 
 /** @type {(title: string, hint: Child[], items: Item[], focus: Item[]) => Child[]} */
 function graphPage(title, hint, items, focus) {
-  const legend = ["source", "load", "target"].map((kind) => html("span", { class: `kind ${kind}` }, [kind]));
   return [
-    html("header", {}, [html("h1", {}, [title]), html("p", { class: "place" }, [...hint, html("span", { class: "legend" }, legend)])]),
+    html("header", {}, [html("h1", {}, [title]), html("p", { class: "place" }, [...hint, legend(["source", "load", "target"])])]),
     graph(items, focus, true),
   ];
 }

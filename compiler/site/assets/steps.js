@@ -4,7 +4,7 @@
 
 /**
  * @typedef {{kind: string, title: string, refusals: string[], sql: string}} Step
- * @typedef {{source: string, scripts: Step[][]}} Detail
+ * @typedef {{source: string, summary: string[], scripts: Step[][]}} Detail
  */
 
 /** @type {Record<number, Detail[]>} */
@@ -42,19 +42,26 @@ function code(text) {
 
 /** @type {(steps: Step[]) => HTMLElement} */
 function flow(steps) {
-  /** @type {(step: Step) => HTMLElement} */
-  const row = (step) =>
-    html("li", { class: step.kind }, [
-      html("div", { class: "rail" }, [
-        html("div", { class: "step" }, [
-          html("small", {}, [step.kind]),
-          step.title,
-          ...step.refusals.map((refusal) => html("code", {}, [refusal])),
-        ]),
-      ]),
-      code(step.sql),
-    ]);
-  return html("ol", { class: "flow" }, steps.map(row));
+  const blocks = steps.map((step) => html("div", { class: step.kind }, [html("h3", {}, [step.title]), code(step.sql)]));
+  const boxes = steps.map((step, index) => {
+    const box = button(step.title, "Go to this step's SQL", () => blocks[index].scrollIntoView());
+    const refusals = step.refusals.map((refusal) => html("code", {}, [refusal]));
+    return html("li", { class: step.kind }, [fill(box, { class: "step" }, refusals)]);
+  });
+  const diagram = html("ol", {}, boxes);
+  // The step whose SQL is at the top of the window stands out in the diagram.
+  const follow = new IntersectionObserver(
+    (entries) => {
+      const top = entries.find((entry) => entry.isIntersecting)?.target;
+      const current = boxes[blocks.findIndex((block) => block === top)];
+      if (!current) return;
+      for (const box of boxes) box.classList.toggle("current", box === current);
+      diagram.scrollTop = current.offsetTop - diagram.clientHeight / 2;
+    },
+    { rootMargin: "-4% 0px -95% 0px" },
+  );
+  blocks.forEach((block) => follow.observe(block));
+  return html("div", { class: "flow" }, [diagram, html("div", {}, blocks)]);
 }
 
 let dialect = 0;
@@ -74,7 +81,8 @@ function stepsSection(load) {
     section.replaceChildren(
       html("h2", {}, ["Declaration"]),
       code(detail.source),
-      html("h2", {}, ["Steps", html("span", { class: "tabs" }, tabs)]),
+      html("ul", {}, detail.summary.map((sentence) => html("li", {}, [sentence]))),
+      html("h2", {}, ["Steps", html("span", { class: "tabs" }, tabs), legend(["stage", "guard", "write"])]),
       flow(detail.scripts[dialect]),
     );
   };

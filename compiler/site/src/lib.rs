@@ -8,7 +8,8 @@ mod steps;
 
 use etlc_compiler::{
     backend::Backend,
-    ir::{Lineage, LoadId, Program},
+    describe,
+    ir::{Lineage, Load, LoadId, Program},
     source::SourceFile,
 };
 pub use mermaid::mermaid;
@@ -37,6 +38,8 @@ const ASSETS: [(&str, &str); 7] =
 #[derive(Serialize)]
 struct Detail<'a> {
     source: &'a str,
+    /// What it does, in plain words.
+    summary: Vec<String>,
     /// For each dialect.
     scripts: Vec<Vec<steps::Step>>,
 }
@@ -48,8 +51,9 @@ pub fn site(title: &str, program: &Program, files: &[SourceFile], backends: &[Ba
     let project = data::project(title, dialects, program, &Lineage::new(program), &sources);
     let mut out = vec![(format!("{FOLDER}/data.js"), script("window.etlcProject", &project))];
     out.par_extend(program.loads.par_chunks(LOADS_PER_FILE).enumerate().map(|(file, loads)| {
-        let detail = |(id, load): (usize, &etlc_compiler::ir::Load)| Detail {
+        let detail = |(id, load): (usize, &Load)| Detail {
             source: sources.declaration(load.span),
+            summary: load.outputs.iter().flat_map(|output| describe::output(program, load, output)).collect(),
             scripts: backends.iter().map(|backend| steps::steps(&backend.load(LoadId(id as u32)))).collect(),
         };
         let details: Vec<_> = (file * LOADS_PER_FILE..).zip(loads).map(detail).collect();

@@ -12,7 +12,8 @@ impl Backend<'_> {
         lines.extend(load.doc.iter().map(ToString::to_string));
         lines.push(String::new());
         if !load.reads.is_empty() {
-            let names: Vec<_> = load.reads.iter().map(|&table| program[table].name.to_string()).collect();
+            let mut names: Vec<_> = load.reads.iter().map(|&table| program[table].name.to_string()).collect();
+            names.sort();
             lines.push(format!("Reads {}.", names.join(", ")));
         }
         for output in &load.outputs {

@@ -1,7 +1,11 @@
 //! Adopting etlc: `import`, `docs` and `migrate`.
 
 mod ddl;
+mod drift;
+mod migrate;
 mod sheets;
+mod site;
+mod workbook;
 
 use std::{fs, path::PathBuf};
 

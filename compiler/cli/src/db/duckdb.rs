@@ -56,7 +56,8 @@ impl Duckdb {
         fs::write(&script, statements.iter().flat_map(|sql| [sql, "\n;\n"]).collect::<String>())?;
         let mut client = self.client.take().map_or_else(|| self.start(), Ok)?;
         let end = format!("etlc-{:032x}", fastrand::u128(..));
-        let request = format!(".bail on\n.mode quote\n.headers off\n.read '{}'\n.print {end}\n", script.display());
+        let request =
+            format!(".bail on\n.mode quote\n.separator ,\n.headers off\n.read '{}'\n.print {end}\n", script.display());
         // A client that has already stopped shows as the end of its output.
         let _ = client.process.stdin.as_mut().expect("it is piped").write_all(request.as_bytes());
         let mut printed = String::new();
