@@ -1,4 +1,4 @@
-use super::{Dialect, Engine, RowId, Spelling, alter, files, pattern, standard};
+use super::{Dialect, Engine, Spelling, alter, files, pattern, standard};
 use crate::ir::{TableName, Type};
 use crate::sql::*;
 
@@ -9,8 +9,9 @@ const ENGINE: Engine = Engine {
     command: "duckdb {date}warehouse.duckdb < {script}",
     date_option: "-cmd \"set variable run_date = '2024-03-01'\"",
     run_parameter: "cast(getvariable('run_date') as text)",
-    row_id: Some(RowId { name: "rowid", is_unique: true }),
+    row_id: Some("rowid"),
     rereads_sources: true,
+    scans_columns: true,
     ..Engine::STANDARD
 };
 
@@ -98,6 +99,20 @@ impl Dialect for Duckdb {
         p.word("set variable etlc_refusal = (select error(reason) from ");
         p.block(|p| _ = p.word("select ").value(&standard::first_refusal(guards)).word(" as reason"));
         p.word(" where reason is not null)").end();
+    }
+
+    /// An update is slow for each column that it sets, so wide ones move their rows, undeclared columns and all.
+    fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
+        let Some(using) = change.using.as_ref().filter(|_| assignments.len() > 2) else {
+            return standard::update(p, change, assignments);
+        };
+        p.word("create temp table etlc_moved as").line().word("select ").ident(&TARGET).word(".* replace (");
+        p.stack(assignments, |p, (column, value)| _ = p.value(value).word(" as ").ident(column)).line().word(")");
+        p.line().word("from ").changed_table(change).line().word("join ").source(&using.source);
+        p.clause(" on ", &using.condition()).line().clause("where ", &change.filter).end();
+        self.delete(p, change);
+        p.word("insert into ").table(&change.table).word(" select * from etlc_moved").end();
+        p.commands(&["drop table etlc_moved"]);
     }
 
     /// Its indexes slow every write down and speed no join up.

@@ -28,11 +28,16 @@ pub struct Engine {
     /// What a `select` without a table must read.
     pub dummy_table: Option<&'static str>,
 
-    pub row_id: Option<RowId>,
+    /// The hidden column that says where a row is kept.
+    pub row_id: Option<&'static str>,
     /// All statements of a script see the same source rows, and an unindexed view of them joins quickly.
     pub rereads_sources: bool,
     /// It has a full join that takes linear time.
     pub has_full_join: bool,
+    /// It counts distinct numbers much faster than it groups rows.
+    pub screens_keys: bool,
+    /// It has no indexes, but skips the rest of a row whose key a semi-join rules out.
+    pub scans_columns: bool,
     /// It stores whatever it is given, whichever type the column has, and keeps decimals in doubles.
     pub is_loosely_typed: bool,
     /// Each table says by which columns its rows are spread over the servers.
@@ -56,14 +61,6 @@ pub enum NameLimit {
     None,
     Bytes(usize),
     Characters(usize),
-}
-
-/// A hidden column that says where a row is kept.
-#[derive(Clone, Copy, Debug)]
-pub struct RowId {
-    pub name: &'static str,
-    /// False if a table's partitions each count their own.
-    pub is_unique: bool,
 }
 
 impl Engine {
@@ -90,6 +87,8 @@ impl Engine {
         row_id: None,
         rereads_sources: false,
         has_full_join: true,
+        screens_keys: false,
+        scans_columns: false,
         is_loosely_typed: false,
         distributes_rows: false,
         rewrites: &[],

@@ -156,7 +156,7 @@ pub trait Dialect: Sync {
     }
 
     fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
-        p.word("update ").changed_table(change).line().assignments(assignments).changed_rows("from ", change).end();
+        standard::update(p, change, assignments);
     }
 
     fn delete(&self, p: &mut Printer, change: &Change) {

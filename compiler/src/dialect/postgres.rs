@@ -1,4 +1,4 @@
-use super::{Dialect, Engine, Folding, NameLimit, RowId, Spelling, alter, files, greenplum, pattern, standard};
+use super::{Dialect, Engine, Folding, NameLimit, Spelling, alter, files, greenplum, pattern, standard};
 use crate::ir::{TableName, Type};
 use crate::sql::*;
 
@@ -13,8 +13,9 @@ pub const ENGINE: Engine = Engine {
     folding: Folding::Lower,
     longest_name: NameLimit::Bytes(63),
     default_schema: Some("public"),
-    row_id: Some(RowId { name: "ctid", is_unique: false }),
+    row_id: Some("ctid"),
     rereads_sources: true,
+    screens_keys: true,
     ..Engine::STANDARD
 };
 
@@ -38,6 +39,7 @@ impl Dialect for Postgres {
     fn spell(&self, op: Op) -> Spelling {
         Spelling::from(match op {
             Op::Like => "{0} like {1} escape ''",
+            Op::Fingerprint => "hashtextextended({0}, 0)",
             Op::OrderedText => "{0} collate \"C\"",
             Op::FixedText => "cast({0} as bpchar)",
             Op::Remainder(Type::Double) => "cast(mod(cast({0} as numeric), cast({1} as numeric)) as double precision)",
@@ -84,7 +86,12 @@ impl Dialect for Postgres {
             "set local extra_float_digits = 0",
         ]);
         if !session.locks.is_empty() {
-            p.commands(&["set local jit = off"]);
+            // The planner takes every row for changed, and every page that an index points to for a disk seek.
+            p.commands(&[
+                "set local jit = off",
+                "set local parallel_tuple_cost = 0.001",
+                "set local random_page_cost = 1.1",
+            ]);
             // The snapshot is taken by the first query, so it sees whatever the lock's last holder wrote.
             p.word("lock table ").list(&session.locks, |p, table| _ = p.table(table));
             p.word(" in share row exclusive mode").end();

@@ -36,6 +36,7 @@ pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
     Spelling::from(match op {
         Op::CountRows => "count(*){over}",
         Op::Count => "count({0}){over}",
+        Op::CountDistinct => "count(distinct {0})",
         Op::Sum => "sum({0}){over}",
         Op::Min => "min({0}){over}",
         Op::Max => "max({0}){over}",
@@ -48,7 +49,7 @@ pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
         Op::Same(_) => "{0} is not distinct from {1}",
         Op::Like => "{0} like {1}",
         Op::Probe | Op::Collated | Op::ExactText | Op::OrderedText | Op::FixedText | Op::ExactDecimal(_) => "{0}",
-        Op::TextKey | Op::LooseText => "{0}",
+        Op::Fingerprint | Op::TextKey | Op::LooseText => "{0}",
         Op::Length => "length({0})",
         Op::Trim => "trim({0})",
         Op::TrimEnd => "rtrim({0})",
@@ -87,6 +88,10 @@ pub fn sign(number: i64) -> char {
 /// The message of the first guard that refuses, or NULL.
 pub fn first_refusal(guards: &[Guard]) -> Expr {
     Expr::Case(guards.iter().map(|guard| (guard.condition.clone(), guard.message.clone())).collect(), None)
+}
+
+pub fn update(p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
+    p.word("update ").changed_table(change).line().assignments(assignments).changed_rows("from ", change).end();
 }
 
 pub fn push_string(text: &str, out: &mut String) {

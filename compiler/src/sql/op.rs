@@ -7,6 +7,7 @@ pub enum Op {
     /// `count(*)`.
     CountRows,
     Count,
+    CountDistinct,
     Sum,
     Min,
     Max,
@@ -23,6 +24,8 @@ pub enum Op {
     /// Case counts, and no character escapes another.
     Like,
 
+    /// A 64-bit hash of text, on an engine that `screens_keys`.
+    Fingerprint,
     /// A value that is about to be looked up in a stage.
     Probe,
 

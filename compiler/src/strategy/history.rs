@@ -3,9 +3,7 @@
 //! A run after the last one only closes open versions and adds new ones. A rerun or a late snapshot finds its changes
 //! in the same way, and leaves the writing to [`super::splice`].
 
-use super::shared::{
-    B, Batch, C, Changes, Counts, Diff, Job, Past, R, ROW_ID, T, V, Verb, asks, assignments, differ, show,
-};
+use super::shared::{B, Batch, C, Changes, Counts, Diff, Job, Past, R, T, V, Verb, asks, assignments, differ, show};
 use super::splice;
 use crate::ir::{ColumnRole, Strategy, Type};
 use crate::lower::zipper::Zipper;
@@ -177,8 +175,7 @@ fn find_changes(job: &mut Job, batch: &Batch, moment: &Moment, holds: Expr, clos
                 .and(zipper.starts_at(&T, at.clone()).or(zipper.ends_at(&T, at.clone())));
         }
     }
-    let mut kept = vec![zipper.from_of(&T).into(), zipper.to_of(&T).into()];
-    kept.extend(job.row_id().map(|id| id.named(&ROW_ID)));
+    let kept = vec![zipper.from_of(&T).into(), zipper.to_of(&T).into()];
     let number = zipper.history.version.map(|version| {
         let name = job.column_name(version);
         let last = job.target(&V).aggregate(V.col(&name).apply(Op::Max), job.same_key(&V, &B));

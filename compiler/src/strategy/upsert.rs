@@ -1,9 +1,9 @@
 //! Inserts new keys and updates changed ones.
 
-use super::shared::{B, Batch, C, Changes, Counts, Diff, Job, ROW_ID, T, Verb, asks, assignments, differ};
+use super::shared::{B, Batch, C, Changes, Counts, Diff, Job, T, Verb, asks, assignments, differ};
 use crate::ir::{Column, ColumnRole, Type};
 use crate::plan::Edit;
-use crate::sql::{Expr, Item, Source, TRUE, count_rows};
+use crate::sql::{Expr, Source, TRUE, count_rows};
 
 /// The columns that an update writes.
 pub fn updated<'a>(job: &Job<'_, 'a>) -> Vec<&'a Column> {
@@ -11,13 +11,7 @@ pub fn updated<'a>(job: &Job<'_, 'a>) -> Vec<&'a Column> {
 }
 
 /// Compares the batch with the rows in `old` for which `counts` is true.
-pub fn find_changes(
-    job: &mut Job,
-    batch: Batch,
-    (old, counts): (Source, Expr),
-    delete_missing: bool,
-    kept: Vec<Item>,
-) -> Changes {
+pub fn find_changes(job: &mut Job, batch: Batch, (old, counts): (Source, Expr), delete_missing: bool) -> Changes {
     let batch = job.carry(batch, old.clone(), counts.clone().and(job.is_live(&T)));
     let is_changed = differ(&job.with_role(ColumnRole::Tracked), &B, &T).or(!job.is_live(&T));
     let diff = Diff {
@@ -25,7 +19,7 @@ pub fn find_changes(
         is_changed,
         is_overwritten: !TRUE,
         removes_missing: delete_missing,
-        kept,
+        kept: Vec::new(),
         derived: Vec::new(),
         undone: !TRUE,
     };
@@ -35,8 +29,8 @@ pub fn find_changes(
 pub fn load(job: &mut Job, batch: Batch, delete_missing: bool) -> Counts {
     job.guard_keyed_batch(&batch);
     let in_scope = job.in_scope(&T);
-    let (old, row_id) = ((job.target(&T), in_scope.clone()), job.row_id().map(|id| id.named(&ROW_ID)));
-    let changes = find_changes(job, batch.clone(), old, delete_missing, Vec::from_iter(row_id));
+    let old = (job.target(&T), in_scope.clone());
+    let changes = find_changes(job, batch.clone(), old, delete_missing);
 
     let can_remove = delete_missing || job.output.deleted.is_some();
     let mut survey = job.survey_changes(&changes);

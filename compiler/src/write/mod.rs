@@ -9,7 +9,7 @@ use crate::sql::{Session, Statement, Temporary};
 /// Statements, each under the comment that starts a step or under none.
 pub type Statements = Vec<(Option<String>, Statement)>;
 
-pub fn statements(plan: Plan, engine: &Engine) -> Statements {
+pub fn statements(plan: Plan, _: &Engine) -> Statements {
     let writes = !plan.writes.is_empty();
     let session = Session { locks: plan.locks, writes, uses_time_zone: plan.uses_time_zone, ..Session::default() };
     let mut statements = vec![(None, Statement::Begin(session))];
@@ -36,7 +36,7 @@ pub fn statements(plan: Plan, engine: &Engine) -> Statements {
     statements.extend(plan.steps.into_iter().map(&mut take));
     let unloads: Vec<_> = plan.unloads.into_iter().map(take).collect();
     for write in plan.writes {
-        in_place::write(write, engine, &mut statements);
+        in_place::write(write, &mut statements);
     }
     statements.extend(unloads);
     statements.push((writes.then(|| "Commit.".to_owned()), Statement::End { commit: writes, temporary }));

@@ -117,7 +117,7 @@ impl Printer<'_> {
             },
             Expr::RowId(alias) => {
                 let row_id = self.dialect.engine().row_id.expect("plans ask for row ids only where there are some");
-                self.ident(alias).word(".").word(row_id.name);
+                self.ident(alias).word(".").word(row_id);
             }
             Expr::Not(inner) => match &**inner {
                 Expr::IsNull(value) => {

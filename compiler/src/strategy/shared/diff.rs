@@ -1,9 +1,12 @@
 //! The change set: one join of the batch with the target, which keeps only the keys that differ.
 
 use super::{B, Batch, C, Facts, Job, Survey, T, items, names};
-use crate::ir::Type;
+use crate::ir::{JoinKind, Type};
+use crate::lower::column;
 use crate::plan::Rows;
-use crate::sql::{Expr, Ident, Item, NULL, Query, Select, Source, TRUE, any, case, flag, int, text};
+use crate::sql::{
+    self, Expr, Ident, Item, NULL, Query, Select, Source, TRUE, TableRef, all, any, case, flag, int, text,
+};
 
 pub const ACTION: Ident = Ident::plain("etlc_action");
 pub const ROW_ID: Ident = Ident::plain("etlc_row");
@@ -48,7 +51,7 @@ pub struct Diff {
     /// Whether it needs an overwrite, if it is not changed.
     pub is_overwritten: Expr,
     pub removes_missing: bool,
-    /// What is kept of the old row.
+    /// What is kept of the old row, beside its id.
     pub kept: Vec<Item>,
     /// What is worked out for a key in the batch.
     pub derived: Vec<Item>,
@@ -82,7 +85,10 @@ impl Job<'_, '_> {
 
     pub fn stage_changes(&mut self, batch: &Batch, diff: Diff) -> Changes {
         let (old, counts) = diff.old;
-        let (is_new, deletes, is_live) = (self.is_absent(&T), batch.deletes(), self.is_live(&T));
+        let engine = self.setting.engine;
+        let joins_fully = diff.removes_missing && engine.has_full_join;
+        let is_missing = if joins_fully { self.is_absent(&B) } else { !TRUE };
+        let (is_new, deletes, is_live) = (self.is_absent(&T), is_missing.clone().or(batch.deletes()), self.is_live(&T));
         let action = case(
             [(deletes.clone(), Verb::Delete.word()), (is_new.clone(), Verb::Insert.word())],
             if diff.is_overwritten.is_false() {
@@ -92,36 +98,49 @@ impl Job<'_, '_> {
             },
         );
         let differs = any([is_new.clone(), diff.is_changed, diff.is_overwritten]);
-        let matters = any([deletes.clone().and(!is_new).and(is_live.clone()), (!deletes).and(differs)]);
-
-        let (key, values) = (self.key(), names(&self.values()));
-        let mut named = vec![action.named(&ACTION)];
-        named.extend(
-            items(key.iter().chain(&values), &B).into_iter().chain(diff.kept.clone()).chain(diff.derived.clone()),
-        );
-        let named = batch
-            .rows()
-            .select(named)
-            .left_join(old.clone(), self.same_key(&T, &B).and(counts.clone()))
-            .filter(matters);
-
-        let unnamed = |verb: Verb, kept: Vec<Item>, rows: Expr| -> Select {
-            let nulls = |count: usize| std::iter::repeat_n(Item::from(NULL), count);
-            let row = [verb.word().into()]
-                .into_iter()
-                .chain(items(&key, &T))
-                .chain(nulls(values.len()))
-                .chain(kept)
-                .chain(nulls(diff.derived.len()));
-            old.clone().select::<Item>(row).filter(rows.and(!self.stage_has_key(&batch.stage, &B, &T, TRUE)))
+        let matters = match (batch.deletes().is_false(), is_live == TRUE) {
+            (true, true) => is_missing.or(differs),
+            _ => any([deletes.and(!is_new).and(is_live.clone()), all([!is_missing, !batch.deletes(), differs])]),
         };
-        let mut branches = vec![named];
-        if diff.removes_missing {
-            branches.push(unnamed(Verb::Delete, diff.kept.clone(), counts.and(is_live)));
-        }
+
+        // Without an index, the engine reads less if it is told which keys a small batch has.
+        let is_narrowed = !self.load.is_full && engine.scans_columns;
+        let mut row_id = self.row_id().filter(|_| matches!(old.rows, sql::Rows::Table(TableRef::Stored(_))));
+        let kept = |row_id: &Option<Expr>| {
+            diff.kept.iter().cloned().chain(row_id.clone().map(|id| id.named(&ROW_ID))).collect::<Vec<_>>()
+        };
+        let kept_directly = kept(&row_id);
+        let (compared, on) = if joins_fully || is_narrowed {
+            let columns = self.table.columns.iter().map(|declared| Item::from(T.col(&column::name(declared))));
+            let rows =
+                old.clone().select(columns.chain(row_id.clone().map(|id| id.named(&ROW_ID)))).filter(counts.clone());
+            let in_batch = |name: &Ident| T.col(name).within(batch.rows().select([B.col(name)]));
+            let is_named = if is_narrowed { all(self.key().iter().map(in_batch)) } else { TRUE };
+            row_id = row_id.map(|_| T.col(&ROW_ID));
+            (Source::query(rows.filter(is_named), &T), TRUE)
+        } else {
+            (old.clone(), counts.clone())
+        };
+        let (key, values) = (self.key(), names(&self.values()));
+        let mut row = vec![action.named(&ACTION)];
+        row.extend(
+            key.iter().map(|name| if joins_fully { B.col(name).or_else(T.col(name)) } else { B.col(name) }.named(name)),
+        );
+        row.extend(items(&values, &B).into_iter().chain(kept(&row_id)).chain(diff.derived.clone()));
+        let kind = if joins_fully { JoinKind::Full } else { JoinKind::Left };
+        let mut branches =
+            vec![batch.rows().select(row).join_as(kind, compared, self.same_key(&T, &B).and(on)).filter(matters)];
+
+        let nulls = |count: usize| vec![Item::from(NULL); count];
+        let unnamed = |verb: Verb, kept: Vec<Item>, rows: Expr| -> Select {
+            let row = [vec![verb.word().into()], items(&key, &T), nulls(values.len()), kept, nulls(diff.derived.len())];
+            old.clone().select(row.concat()).filter(rows.and(!self.stage_has_key(&batch.stage, &B, &T, TRUE)))
+        };
         if !diff.undone.is_false() {
-            branches
-                .push(unnamed(Verb::Undo, vec![NULL.into(); diff.kept.len()], diff.undone).group_by(self.key_of(&T)));
+            branches.push(unnamed(Verb::Undo, nulls(kept_directly.len()), diff.undone).group_by(self.key_of(&T)));
+        }
+        if diff.removes_missing && !joins_fully {
+            branches.push(unnamed(Verb::Delete, kept_directly, counts.and(is_live)));
         }
         let query = Query::union(branches);
         let changes = Changes { stage: self.name("changes"), columns: query.columns() };

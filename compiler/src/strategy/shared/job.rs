@@ -178,7 +178,7 @@ impl<'p, 'a> Job<'p, 'a> {
 
     /// The engine's id of a target row, unless it has none or a column hides it.
     pub fn row_id(&self) -> Option<Expr> {
-        let hidden = self.setting.engine.row_id?.name;
+        let hidden = self.setting.engine.row_id?;
         self.table.columns.iter().all(|column| !column.name.text.eq_ignore_ascii_case(hidden)).then_some(Expr::RowId(T))
     }
 }

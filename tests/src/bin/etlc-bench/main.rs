@@ -1,12 +1,15 @@
 //! Benchmarks: `cargo run --release --bin etlc-bench -- NAME [ARGUMENT…]`.
 
 mod adopt;
+mod compile;
 mod editor;
+mod late;
+mod loads;
 mod project;
 
 use std::process::ExitCode;
 
-const USAGE: &str = "usage: etlc-bench adopt [KEEP.xlsx] | editor [LOADS…]";
+const USAGE: &str = "usage: etlc-bench compile|editor [LOADS…] | loads|late [KEYS…] | adopt [KEEP.xlsx]";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -14,6 +17,9 @@ fn main() -> ExitCode {
     match (arguments.first().map(String::as_str), sizes) {
         (Some("adopt"), _) => return adopt::run(&arguments[1..]),
         (Some("editor"), Ok(sizes)) => editor::run(&sizes),
+        (Some("compile"), Ok(sizes)) => compile::run(&sizes),
+        (Some("loads"), Ok(sizes)) => loads::run(&sizes),
+        (Some("late"), Ok(sizes)) => late::run(&sizes),
         _ => {
             eprintln!("{USAGE}");
             return ExitCode::from(2);
