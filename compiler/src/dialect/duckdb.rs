@@ -46,6 +46,10 @@ impl Dialect for Duckdb {
             Op::Convert { from: from @ Type::Decimal { .. }, to: Type::Text } => {
                 return standard::cast(self, &standard::cast(self, "{0}", from), Type::Text);
             }
+            // It takes an offset only after seconds.
+            Op::Convert { from, to: Type::TimestampTz } if from.is_text() => {
+                r"cast(regexp_replace({0}, '([ T]..:..)([Z+-])', '\1:00\2') as timestamptz)"
+            }
             Op::Convert { from: Type::Binary, to: Type::Text } => "lower(hex({0}))",
             Op::Convert { to: Type::Binary, .. } => "unhex({0})",
             Op::ParseCompactDate => {

@@ -21,6 +21,9 @@ const FIELD_END: char = '\u{1f}';
 const TITLE_ROWS: i64 = 100;
 const OPENING: u32 = 20_000;
 
+/// Some engines cannot store a row of more text columns than this.
+const MOST_STAGED_CELLS: usize = 300;
+
 const N: Ident = Ident::plain("n");
 const PART: Ident = Ident::plain("part");
 const LINE: Ident = Ident::plain("line");
@@ -58,7 +61,8 @@ impl Reader<'_> {
             self.tidy(declared, self.call(FileOp::Field, [ROW.col(&FIELDS), position])).named(&cell(index))
         });
         let cells = self.staged_rows().select([ROW.col(&N).into()].into_iter().chain(cells)).filter(self.is_data());
-        actions.push(staged(&self.name("_cells"), cells));
+        let is_view = self.table.columns.len() > MOST_STAGED_CELLS;
+        actions.push(Action::Stage(Stage { is_view, ..Stage::new(&self.name("_cells"), cells) }));
         let typed = columns().map(|(index, declared)| {
             self.typed(declared, ROW.col(&cell(index)), Some(ROW.col(&N))).named(&column::name(declared))
         });
@@ -186,8 +190,11 @@ impl Reader<'_> {
         let least = |condition: Expr, value: Expr| when(condition, value).apply(Op::Min);
         let mut items: Vec<_> = [N, LINE, WIDTH].iter().map(|name| of_header(name).named(name)).collect();
         items.extend([least(PIECE.col(&N).null(), WANTED.col(&PART)).named(&MISSING), count_rows().named(&MATCHES)]);
-        let position =
-            |index: usize| least(WANTED.col(&N).equals(int(index as i64 + 1)), PIECE.col(&N)).named(&cell(index));
+        let position = |index: usize| {
+            least(WANTED.col(&N).equals(int(index as i64 + 1)), PIECE.col(&N))
+                .apply(Op::Typed(Type::SmallInt))
+                .named(&cell(index))
+        };
         items.extend((0..names.len()).map(position));
         let found = self.rows(FileOp::Split, [of_header(&LINE), character(FIELD_END)], &PIECE);
         let is_same = self.squeezed(PIECE.col(&PART)).equals(self.squeezed(WANTED.col(&PART)));

@@ -2,7 +2,7 @@
 //! refuses the run, and a rerun mends a run that was killed in between.
 
 use super::{Job, steps};
-use crate::dialect::files::{Files, template};
+use crate::dialect::files::{FileOp, Files, template};
 use crate::ir::{Column, FileFormat, Name, Table, Type};
 use crate::lower::{self, column, convert};
 use crate::plan::{Action, Step};
@@ -56,6 +56,7 @@ impl Job<'_> {
     fn field(&self, declared: &Column, stored: Expr) -> Expr {
         match (self.file.format, declared.ty) {
             (FileFormat::Parquet, _) => stored,
+            (_, Type::Double) => self.call(FileOp::ExactDouble, [stored]),
             (_, Type::Native) => template("cast({0} as text)", [stored]),
             _ => convert::cast(column::comparable(declared, stored), column::staged_type(declared), Type::Text),
         }

@@ -224,3 +224,38 @@ fn each_engine_refuses_to_skip_a_file() {
         refuses_to_skip_a_file(|project, day| client_on(engine, project, day))
     });
 }
+
+fn keeps_every_type(db: &str) {
+    let project = Project::new(
+        "source src.t full {
+           id: bigint, 客户: char(3), \"Order Id\": smallint, b: bool, y: bool stored as 'Y/N'
+           d: date stored as 'yyyymmdd', x: double, at: timestamp, tz: timestamptz, u: uuid, j: json, bin: binary
+           key (id)
+           file 'in.csv'
+         }
+         target dw.t like src.t { file 'out.csv' }
+         load relay { from src.t into dw.t strategy replace }",
+    );
+    const HEADER: &str = "id,客户,Order Id,b,y,d,x,at,tz,u,j,bin\n1,,,,,,,,,,,\n";
+    const UUID: &str = "aaaaaaaa-0000-0000-0000-00000000000b";
+    let given = format!(
+        "9223372036854775807,甲 ,007,TRUE,n,2024/3/1,0.30000000000000004,2024/3/1 9:05,2024-03-01T08:00+08:00,{},[1],00fF\n",
+        UUID.to_uppercase()
+    );
+    let expected = format!(
+        "9223372036854775807,甲,7,true,N,20240301,0.30000000000000004,2024-03-01 09:05:00,2024-03-01 00:00:00,{UUID},[1],00ff\n"
+    );
+    by_etlc(db)(project.write("in.csv", HEADER.to_owned() + &given)).succeeds();
+    assert_eq!(project.read("out.csv"), HEADER.to_owned() + &expected);
+}
+
+#[test]
+fn the_embedded_database_keeps_every_type() {
+    keeps_every_type("sqlite:");
+}
+
+#[test]
+#[ignore = "needs database engines"]
+fn each_engine_keeps_every_type() {
+    engine::each_of(&["postgres", "duckdb"], |engine| keeps_every_type(&engine.url()));
+}

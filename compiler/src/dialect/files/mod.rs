@@ -36,6 +36,8 @@ pub enum FileOp {
     /// Gives two digits to the month, day and hour of a date that has dashes and the year first, and gives dashes to
     /// `yyyymmdd`. It never makes a date of anything else.
     PadDate,
+    /// A double as text, with as many digits as it takes to read the same one back.
+    ExactDouble,
     /// Whether fetched content is not text in its encoding, where fetching it does not fail.
     IsGarbled,
     /// A table of the rows of the Parquet file at a path.
@@ -85,6 +87,7 @@ fn standard(op: FileOp) -> Option<&'static str> {
         FileOp::Contains => "strpos({0}, {1}) > 0",
         FileOp::LastCharacter => "right({0}, 1)",
         FileOp::Replace => "replace({0}, {1}, {2})",
+        FileOp::ExactDouble => "cast({0} as text)",
         FileOp::NullIf => "nullif({0}, {1})",
         _ => return None,
     })

@@ -89,6 +89,7 @@ impl Files for PostgresFiles {
             p.word(", encoding ").string(encoding).word(")");
         };
         let folder = shell_command(&FileCommand::CreateFolder, VARIABLE);
+        p.commands(&["set local extra_float_digits = 1"]);
         set_path(p, &unload.path);
         p.word("\\setenv ETLC_FILE :etlc_path").line().word("\\");
         copy(p, &format!("program '{folder} && cat > \"{VARIABLE}{DRAFT_SUFFIX}\"'"));

@@ -33,6 +33,10 @@ impl Files for SqliteFiles {
             FileOp::Field => "{0} ->> ({1} - 1)",
             FileOp::Contains => "instr({0}, {1}) > 0",
             FileOp::LastCharacter => "substr({0}, -1)",
+            FileOp::ExactDouble => {
+                "case when cast(printf('%.15g', {0}) as real) = {0} then printf('%.15g', {0}) \
+                 when {0} is not null then printf('%!.17g', {0}) end"
+            }
             FileOp::PadDate => PAD_DATE,
             FileOp::IsGarbled => IS_GARBLED,
             FileOp::DaysBetween => {
