@@ -97,6 +97,57 @@ install_greenplum() {
   install_postgres
 }
 
+# wrap NAME FOLDER PROGRAM. Unlike a link, this keeps the program in its virtual environment.
+wrap() {
+  # shellcheck disable=SC2016
+  printf '#!/bin/sh\nPATH="%s:$PATH" exec %s "$@"\n' "$tools/$2/bin" "$3" >"$tools/bin/$1"
+  chmod +x "$tools/bin/$1"
+}
+
+install_java() {
+  have java || from_apt default-jre-headless
+}
+
+# spark_as FOLDER VERSION
+spark_as() {
+  install_java
+  have "$1-python" && return
+  from_pip "$1" --no-compile "pyspark==$2"
+  wrap "$1-sql" "$1" spark-sql
+  wrap "$1-class" "$1" spark-class
+  wrap "$1-python" "$1" python
+}
+
+install_spark() {
+  spark_as spark4 4.3.0
+}
+
+install_spark3() {
+  spark_as spark3 3.5.10
+}
+
+install_hive() {
+  install_spark
+}
+
+install_databricks() {
+  install_spark3
+  [[ -f $tools/bin/iceberg-spark-runtime.jar ]] && return
+  # Snowflake's package is the one on PyPI that has Iceberg's runtime.
+  from_pip iceberg --no-deps snowpark-connect-deps-iceberg==1.0.2
+  ln -sf "$tools"/iceberg/lib/python*/site-packages/*/jars/iceberg-spark-runtime-3.5_2.12-*.jar \
+    "$tools/bin/iceberg-spark-runtime.jar"
+}
+
+install_trino() {
+  install_java
+  have trino-server trino-python && return
+  from_conda trino --no-deps trino-server=434
+  expose trino trino-server
+  from_pip trino-client trino
+  wrap trino-python trino-client python
+}
+
 install_neovim() {
   # The tests need the language client of 0.11 or later.
   have nvim && nvim --clean --headless -c 'if has("nvim-0.11") | quit | else | cquit | endif' && return

@@ -16,6 +16,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// At most one for each table. The run log's comes last.
     pub writes: Vec<Write>,
+    /// The written tables in which each partition that loses rows also gains some.
+    pub refilled: Vec<TableName>,
     /// They follow the writes, and copy targets to files.
     pub unloads: Vec<Step>,
 }
@@ -67,7 +69,8 @@ pub enum Rows {
         stage: Ident,
         /// Picks the staged rows that count.
         filter: Expr,
-        /// Columns that the table and the stage have in common, and that are never NULL.
+        /// Columns that the table and the stage have in common, and that are never NULL. Unless the engine writes in
+        /// place, they identify a row: they are the same for all edits of a write, and none changes them.
         on: Vec<Ident>,
         /// The staged column that has the row's id, where the engine has them.
         row_id: Option<Ident>,

@@ -27,6 +27,21 @@ pub mod log {
     pub const GREATEST_NUMBER: Ident = Ident::plain("greatest_number");
 }
 
+/// The columns of the journal.
+pub mod journal {
+    use crate::sql::Ident;
+
+    pub const FIRST_TARGET: Ident = Ident::plain("first_target");
+    /// Counts the entries for one first target. Only the latest holds.
+    pub const ENTRY: Ident = Ident::plain("entry_number");
+    pub const SCRIPT: Ident = Ident::plain("script_name");
+    /// The pending table.
+    pub const KEPT_IN: Ident = Ident::plain("kept_in");
+    /// The attempt that is being written; NULL once it has been.
+    pub const ATTEMPT: Ident = Ident::plain("open_attempt");
+    pub const SLOT: Ident = Ident::plain("slot_name");
+}
+
 /// The time of an event.
 pub const AT: Ident = Ident::plain("etlc_at");
 /// 1 for a row that removes its key, or 0.
@@ -68,7 +83,7 @@ pub fn run_log(name: &TableName) -> TableDefinition {
         (log::DELETED, Type::BigInt),
     ];
     let columns = columns.map(|(name, ty)| ColumnDefinition { not_null: true, ..ColumnDefinition::new(name, ty) });
-    indexed(name.clone(), columns.into(), vec![log::LOAD, log::TARGET])
+    TableDefinition { owner: Some(log::LOAD), ..indexed(name.clone(), columns.into(), vec![log::LOAD, log::TARGET]) }
 }
 
 /// The greatest value that each run saw in each source with a watermark.
@@ -81,7 +96,23 @@ pub fn watermarks(run_log: &TableName) -> TableDefinition {
         (log::GREATEST_NUMBER, Type::BigInt),
     ];
     let columns = columns.map(|(name, ty)| ColumnDefinition::new(name, ty));
-    indexed(companion_name(run_log, "watermarks", None), columns.into(), vec![log::LOAD, log::SOURCE])
+    let name = companion_name(run_log, "watermarks", None);
+    TableDefinition { owner: Some(log::LOAD), ..indexed(name, columns.into(), vec![log::LOAD, log::SOURCE]) }
+}
+
+/// Which scripts have begun to write and not finished. Only engines without transactions have it.
+pub fn journal(run_log: &TableName) -> TableDefinition {
+    let columns = [
+        (journal::FIRST_TARGET, NAME_TYPE),
+        (journal::ENTRY, Type::BigInt),
+        (journal::SCRIPT, Type::Text),
+        (journal::KEPT_IN, Type::Text),
+        (journal::ATTEMPT, Type::Timestamp),
+        (journal::SLOT, NAME_TYPE),
+    ];
+    let columns = columns.map(|(name, ty)| ColumnDefinition::new(name, ty));
+    let name = companion_name(run_log, "journal", None);
+    TableDefinition { owner: Some(journal::SLOT), ..TableDefinition::new(name, columns.into(), Vec::new()) }
 }
 
 pub fn source(table: &Table) -> TableDefinition {

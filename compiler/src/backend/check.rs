@@ -12,6 +12,7 @@ impl Backend<'_> {
         for table in &self.program.tables {
             found.extend(crate::file::check(table, self.dialect));
             let parts = table.name.qualifiers.iter().chain([&table.name.table]);
+            parts.clone().for_each(|name| self.ask(Subject::TableName(&name.text), table.span, &mut found));
             let names = parts
                 .map(|name| (name, table.span))
                 .chain(table.columns.iter().map(|column| (&column.name, column.span)));

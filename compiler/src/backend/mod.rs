@@ -2,6 +2,7 @@
 
 mod check;
 mod header;
+mod journal;
 mod rows;
 mod schema;
 
@@ -35,6 +36,7 @@ impl Default for Options {
 pub struct Backend<'a> {
     setting: Setting<'a>,
     catalog: Catalog,
+    journal: Option<journal::Journal<'a>>,
     pub program: &'a Program,
     pub dialect: &'static dyn Dialect,
     pub options: Options,
@@ -50,7 +52,8 @@ impl<'a> Backend<'a> {
         let setting =
             Setting { program, engine, files: dialect.files(), run_log: Arc::new(storage::run_log(&run_log)) };
         let catalog = Catalog::default();
-        let mut backend = Self { setting, catalog, program, dialect, options: options.clone() };
+        let journal = journal::Journal::new(&setting);
+        let mut backend = Self { setting, catalog, journal, program, dialect, options: options.clone() };
         if !engine.rewrites.is_empty() {
             backend.catalog = Catalog::new(program, &backend.stored_tables());
         }
@@ -70,13 +73,18 @@ impl<'a> Backend<'a> {
 
     pub fn load(&self, id: LoadId) -> Script {
         let load = &self.program[id];
-        self.script(self.load_header(load), strategy::load(&self.setting, load))
+        self.print(self.load_header(load), self.run(load, "the load", strategy::load(&self.setting, load)))
     }
 
     /// `None` if the load has no rewind.
     pub fn rewind(&self, id: LoadId) -> Option<Script> {
         let load = &self.program[id];
-        Some(self.script(self.rewind_header(load), strategy::rewind(&self.setting, load)?))
+        Some(
+            self.print(
+                self.rewind_header(load),
+                self.run(load, "the rewind of", strategy::rewind(&self.setting, load)?),
+            ),
+        )
     }
 
     pub fn verify(&self, id: TableId) -> Script {

@@ -22,6 +22,7 @@ impl Backend<'_> {
     pub fn stored_tables_of(&self, chosen: &[TableId]) -> Vec<Arc<TableDefinition>> {
         let (program, run_log) = (self.program, &self.setting.run_log);
         let mut tables = vec![run_log.clone()];
+        tables.extend(self.journal.iter().map(|journal| journal.table.clone()));
         if program.loads.iter().any(|load| !strategy::watermarked(program, load).is_empty()) {
             tables.push(Arc::new(storage::watermarks(&run_log.name)));
         }

@@ -69,6 +69,26 @@ pub fn convert_column(p: &mut Printer, table: &TableName, change: &ColumnChange,
     ColumnChange { from: bare(&change.to), to: change.to.clone(), value: None }
 }
 
+/// For tables that have no defaults and no `not null`, and that can be updated.
+pub fn without_constraints(p: &mut Printer, table: &TableName, alteration: &Alteration) {
+    match alteration {
+        Alteration::AddColumn(column) => {
+            standard(p, table, alteration);
+            if let Some(default) = column.default.clone() {
+                let all = Change { table: table.clone(), using: None, filter: TRUE };
+                p.dialect.update(p, &all, &[(column.name.clone(), default)]);
+            }
+        }
+        Alteration::ChangeColumn(change) => {
+            let [from, to] = [&change.from, &change.to].map(|column| p.capture(|p| _ = p.column_type(column)));
+            if from != to || change.value.is_some() {
+                replace_column(p, table, change, bare(&change.to));
+            }
+        }
+        _ => standard(p, table, alteration),
+    }
+}
+
 /// An index's name within its table's schema.
 pub fn beside(table: &TableName, index: &Ident) -> TableName {
     TableName { qualifiers: table.qualifiers.clone(), table: Name::bare(index.text()) }

@@ -30,6 +30,9 @@ pub struct Engine {
 
     /// The hidden column that says where a row is kept.
     pub row_id: Option<&'static str>,
+    pub writing: Writing,
+    /// Where `writing` is not in place: a view can last for one session.
+    pub has_temporary_views: bool,
     /// All statements of a script see the same source rows, and an unindexed view of them joins quickly.
     pub rereads_sources: bool,
     /// It has a full join that takes linear time.
@@ -46,6 +49,17 @@ pub struct Engine {
     pub rewrites: &'static [Rewrite],
     /// Constant bytes are written `x'00ff'`, since older versions have no function that reads them from text.
     pub needs_hex_literals: bool,
+}
+
+/// How a run changes its tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writing {
+    /// `insert`, `update` and `delete`, in one transaction.
+    InPlace,
+    /// There are no transactions, but each statement is all or nothing.
+    Merge,
+    /// Only whole tables and partitions can be written, and a failure may leave them empty.
+    Overwrite,
 }
 
 /// What becomes of a bare name.
@@ -84,6 +98,8 @@ impl Engine {
         booleans: ["false", "true"],
         has_booleans: true,
         dummy_table: None,
+        writing: Writing::InPlace,
+        has_temporary_views: false,
         row_id: None,
         rereads_sources: false,
         has_full_join: true,

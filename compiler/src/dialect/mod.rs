@@ -2,18 +2,22 @@
 
 pub mod alter;
 mod bigquery;
+mod databricks;
 mod duckdb;
 mod engine;
 pub mod files;
 mod greenplum;
+mod hive;
 mod mysql;
 mod objection;
 mod oracle;
 mod postgres;
 mod snowflake;
+mod spark;
 mod sqlite;
 mod sqlserver;
 mod standard;
+mod trino;
 
 use std::borrow::Cow;
 
@@ -34,6 +38,10 @@ pub static ALL: &[&dyn Dialect] = &[
     &sqlserver::Sqlserver,
     &oracle::Oracle,
     &postgres::Postgres(&greenplum::ENGINE),
+    &spark::Spark,
+    &trino::Trino,
+    &databricks::Databricks,
+    &hive::Hive,
 ];
 
 pub fn find(name: &str) -> Option<&'static dyn Dialect> {
@@ -161,6 +169,19 @@ pub trait Dialect: Sync {
 
     fn delete(&self, p: &mut Printer, change: &Change) {
         p.word("delete from ").changed_table(change).changed_rows("using ", change).end();
+    }
+
+    /// Only where writing is by [`Writing::Overwrite`].
+    fn overwrite(&self, _: &mut Printer, _: &Overwrite) {
+        unreachable!("{} writes in another way", self.name());
+    }
+
+    fn scratch(&self, p: &mut Printer, table: &TableName, query: &Query) {
+        p.word("create or replace table ").table(table).word(" as").line().query(query).end();
+    }
+
+    fn drop_scratch(&self, p: &mut Printer, table: &TableName) {
+        p.word("drop table if exists ").table(table).end();
     }
 
     fn create_schema(&self, p: &mut Printer, name: &[Ident]) {

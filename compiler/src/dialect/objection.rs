@@ -7,6 +7,8 @@ use crate::script::Script;
 pub enum Subject<'a> {
     /// Of a table, a column, a view or an alias.
     Name(&'a str),
+    /// Of a table or its schema, besides.
+    TableName(&'a str),
     Column(&'a Column),
     /// A user's own SQL.
     Sql(&'a str),

@@ -47,6 +47,7 @@ pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
         Op::FirstValue => "first_value({0}){over}",
         Op::Differs(_) => "{0} is distinct from {1}",
         Op::Same(_) => "{0} is not distinct from {1}",
+        Op::Joins(ty) => return dialect.spell(Op::Same(ty)),
         Op::Like => "{0} like {1}",
         Op::Probe | Op::Collated | Op::ExactText | Op::OrderedText | Op::FixedText | Op::ExactDecimal(_) => "{0}",
         Op::Fingerprint | Op::TextKey | Op::LooseText => "{0}",
@@ -93,6 +94,24 @@ pub fn first_refusal(guards: &[Guard]) -> Expr {
 pub fn update(p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
     p.word("update ").changed_table(change).line().assignments(assignments).changed_rows("from ", change).end();
 }
+
+/// A query that has no rows unless it fails.
+pub fn refuse_by_query(p: &mut Printer, guards: &[Guard]) {
+    const R: Ident = Ident::plain("r");
+    const REASON: Ident = Ident::plain("reason");
+    let reasons = Source::query(Select::values([first_refusal(guards).named(&REASON)]), &R);
+    let failure = reasons.select([R.col(&REASON).apply(Op::Fail(Type::Text))]).filter(R.col(&REASON).not_null());
+    p.query(&failure.into()).end();
+}
+
+/// A column with its comment, and without constraints.
+pub fn commented_column(p: &mut Printer, column: &ColumnDefinition) {
+    p.ident(&column.name).word(" ").column_type(column);
+    column.doc.iter().for_each(|doc| _ = p.word(" comment ").string(doc));
+}
+
+/// Matches the zeros that Java's `%g` keeps and C's does not. The groups 1 and 2 stay.
+pub const TRAILING_ZEROS: &str = "(?:[.]0*|([.][0-9]*[1-9])0*)(e|$)";
 
 pub fn push_string(text: &str, out: &mut String) {
     out.push('\'');

@@ -6,8 +6,11 @@ mod name;
 mod op;
 mod print;
 mod query;
+mod rewriting;
 mod statement;
 mod transfer;
 mod walk;
 
-pub use self::{alteration::*, expr::*, name::*, op::*, print::*, query::*, statement::*, transfer::*, walk::*};
+pub use self::{
+    alteration::*, expr::*, name::*, op::*, print::*, query::*, rewriting::*, statement::*, transfer::*, walk::*,
+};

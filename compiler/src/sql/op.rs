@@ -21,6 +21,8 @@ pub enum Op {
     Differs(Type),
     /// The opposite of `Differs`.
     Same(Type),
+    /// `Same`, in a form by which a join can hash.
+    Joins(Type),
     /// Case counts, and no character escapes another.
     Like,
 

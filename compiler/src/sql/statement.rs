@@ -27,6 +27,12 @@ pub enum Statement {
     },
     Update(Change, Vec<(Ident, Expr)>),
     Delete(Change),
+    Merge(super::Merge),
+    Overwrite(super::Overwrite),
+    /// Makes an ordinary table of a query's rows, in the place of any that has its name.
+    Scratch(TableName, Query),
+    /// If it exists.
+    DropScratch(TableName),
     /// Rows for the caller, under a label.
     Show(&'static str, Query),
     End {
@@ -133,6 +139,8 @@ pub struct TableDefinition {
     pub key: Vec<Ident>,
     /// The date column by which loads replace its rows.
     pub partition: Option<Ident>,
+    /// Loads that may run at once share it, and this column says whose a row is.
+    pub owner: Option<Ident>,
     /// Loads update its rows in place.
     pub is_updated: bool,
     /// A user's text for the end of `create table`.
@@ -165,6 +173,21 @@ impl ColumnDefinition {
 
 impl TableDefinition {
     pub fn new(name: TableName, columns: Vec<ColumnDefinition>, indexes: Vec<Index>) -> Self {
-        Self { name, doc: None, columns, indexes, key: Vec::new(), partition: None, is_updated: false, suffix: None }
+        Self {
+            name,
+            doc: None,
+            columns,
+            indexes,
+            key: Vec::new(),
+            partition: None,
+            owner: None,
+            is_updated: false,
+            suffix: None,
+        }
+    }
+
+    /// The column that sets its files apart, on an engine that keeps tables as files.
+    pub fn partitioned_by(&self) -> Option<&Ident> {
+        self.owner.as_ref().or(self.partition.as_ref())
     }
 }

@@ -1,6 +1,6 @@
 //! Visits, and may change, the parts of an expression or a query.
 
-use super::{Expr, Query, Rows, Select, Source};
+use super::{Expr, Query, Rows, Select, Source, Statement};
 
 /// A part is visited after the parts within it, so what a visitor puts in its place is not visited.
 pub trait Visitor {
@@ -88,6 +88,30 @@ impl Source {
             Rows::Function(call) => call.walk(visitor),
         }
         visitor.source(self);
+    }
+}
+
+impl Statement {
+    /// Visits what it reads; not the table that it writes.
+    pub fn walk(&mut self, visitor: &mut dyn Visitor) {
+        match self {
+            Self::Stage(stage) => stage.query.walk(visitor),
+            Self::Overwrite(overwrite) => overwrite.rows.walk(visitor),
+            Self::Facts(_, query) | Self::Scratch(_, query) | Self::Show(_, query) => query.walk(visitor),
+            Self::Insert { rows, .. } => rows.walk(visitor),
+            Self::Refuse(guards) => {
+                walk_all(guards.iter_mut().flat_map(|guard| [&mut guard.condition, &mut guard.message]), visitor);
+            }
+            Self::Merge(merge) => merge.source.walk(visitor),
+            Self::Update(change, _) | Self::Delete(change) => {
+                change.using.iter_mut().for_each(|using| using.source.walk(visitor));
+                change.filter.walk(visitor);
+            }
+            _ => {}
+        }
+        if let Self::Update(_, assignments) = self {
+            walk_all(assignments.iter_mut().map(|(_, value)| value), visitor);
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 
 use super::shared::{B, Batch, C, Changes, Counts, Diff, Job, Past, R, T, V, Verb, asks, assignments, differ, show};
 use super::splice;
+use crate::dialect::Writing;
 use crate::ir::{ColumnRole, Strategy, Type};
 use crate::lower::zipper::Zipper;
 use crate::lower::{column, convert};
@@ -100,7 +101,8 @@ pub fn load(job: &mut Job, batch: Batch, close_missing: bool, past: &Past) -> Co
     let spliced = job.write_reconciled(spliced, numbers.as_ref(), Some(inserted.clone()));
 
     let mut identity = job.key();
-    identity.push(column::name(if zipper.open_moment().is_some() { zipper.to } else { zipper.from }));
+    let is_by_end = zipper.open_moment().is_some() && job.setting.engine.writing == Writing::InPlace;
+    identity.push(column::name(if is_by_end { zipper.to } else { zipper.from }));
     let rows = |verbs: &[Verb]| changes.rows(is_fresh.clone().and(asks(verbs)), identity.clone());
     let mut closing = vec![(column::name(zipper.to), zipper.stored_end(at.clone()))];
     closing.extend(job.set_flag(zipper.history.current, false));

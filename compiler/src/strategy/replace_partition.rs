@@ -36,6 +36,10 @@ pub fn guard_one_date(job: &mut Job, batch: &Batch) -> Expr {
 }
 
 pub fn load(job: &mut Job, batch: &Batch, dates_from_batch: bool) -> Counts {
+    if dates_from_batch || !job.output.allow_empty {
+        let table = job.table.name.clone();
+        job.plan.refilled.push(table);
+    }
     if !dates_from_batch {
         let size = guard_one_date(job, batch);
         let old = Some((is_of_run_date(job, &T), "the run date's rows"));

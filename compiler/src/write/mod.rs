@@ -1,15 +1,21 @@
 //! Mechanisms: how a plan becomes statements on an engine.
 
 mod in_place;
+mod merge;
+mod overwrite;
+pub mod stepwise;
 
-use crate::dialect::Engine;
+use crate::dialect::{Engine, Writing};
 use crate::plan::{Action, Plan, Step};
 use crate::sql::{Session, Statement, Temporary};
 
 /// Statements, each under the comment that starts a step or under none.
 pub type Statements = Vec<(Option<String>, Statement)>;
 
-pub fn statements(plan: Plan, _: &Engine) -> Statements {
+pub fn statements(plan: Plan, engine: &Engine) -> Statements {
+    if engine.writing != Writing::InPlace {
+        return stepwise::unjournaled(plan, engine);
+    }
     let writes = !plan.writes.is_empty();
     let session = Session { locks: plan.locks, writes, uses_time_zone: plan.uses_time_zone, ..Session::default() };
     let mut statements = vec![(None, Statement::Begin(session))];

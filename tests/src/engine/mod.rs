@@ -6,7 +6,10 @@ mod duckdb;
 mod greenplum;
 mod mysql;
 mod postgres;
+mod session;
+pub mod spark;
 mod sqlite;
+mod trino;
 
 use std::{
     env,
@@ -61,6 +64,11 @@ const KNOWN: &[(&str, Start)] = &[
     ("mysql9", || Box::new(mysql::Mysql::start("mysql9"))),
     ("mariadb", || Box::new(mysql::Mysql::start("mariadb"))),
     ("greenplum", || Box::new(greenplum::Greenplum(postgres::Postgres::start()))),
+    ("spark", || Box::new(spark::Spark::start("spark", "4"))),
+    ("spark3", || Box::new(spark::Spark::start("spark", "3"))),
+    ("databricks", || Box::new(spark::Spark::start("databricks", "3"))),
+    ("hive", || Box::new(spark::Spark::start("hive", "4"))),
+    ("trino", || Box::new(trino::Trino::start())),
 ];
 
 /// The engines that `ETLC_ENGINES` lists, with commas or spaces between them.

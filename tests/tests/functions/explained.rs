@@ -13,7 +13,8 @@ fn a_dialect_refuses_each_bad_example_and_takes_the_mended_one() {
 
 #[test]
 fn each_refusal_stops_its_bad_example_and_not_the_mended_one() {
-    for entry in codes::all().filter(|entry| entry.code.starts_with("ETL_")) {
+    // A test block cannot cut a run off; `loads::cuts` does.
+    for entry in codes::all().filter(|entry| entry.code.starts_with("ETL_") && entry.code != "ETL_UNFINISHED_RUN") {
         let test = |text: String| Project::new(&text).write("in/t.csv", "1,a\n").etlc(&["test"]);
         test(entry.bad()).exits(1).says(entry.code);
         test(entry.mended()).succeeds();

@@ -13,10 +13,16 @@ fn each_file(words: &[&str], test: impl Fn(&PathBuf) -> Result<(), String>) {
     let mut files = files_under(&root);
     files.retain(|file| name(file).ends_with(".etl") && words.iter().any(|word| name(file).contains(word)));
     assert!(!files.is_empty(), "no file of the corpus has one of {words:?} in its path");
-    let failures: Vec<_> =
-        files.iter().filter_map(|file| Some(format!("{}: {}", name(file), test(file).err()?))).collect();
+    let outcomes = files.iter().map(|file| (name(file), test(file))).inspect(|(name, outcome)| match outcome {
+        Ok(()) => println!("{name} passes"),
+        Err(failure) => println!("{name} fails: {failure}"),
+    });
+    let failures: Vec<_> = outcomes.filter_map(|(name, outcome)| Some(format!("{name}: {}", outcome.err()?))).collect();
     assert!(failures.is_empty(), "{} of {} files failed:\n\n{}", failures.len(), files.len(), failures.join("\n\n"));
 }
+
+/// The dialects that refuse quotes and the like in names when they compile.
+pub const FUSSY_ABOUT_NAMES: &[&str] = &["spark", "databricks", "hive"];
 
 fn chosen() -> String {
     env::var("ETLC_CORPUS").unwrap_or_default()
@@ -37,7 +43,15 @@ fn passes_etlc_test() {
 #[test]
 #[ignore = "needs database engines"]
 fn passes_as_built_scripts() {
-    engine::each(|engine| each_file(&[&chosen()], |file| suite(file)?.play_on(engine, "")));
+    engine::each(|engine| {
+        each_file(&Vec::from_iter(chosen().split(',')), |file| {
+            let has_unfit_names = file.ends_with("text/names.etl") && FUSSY_ABOUT_NAMES.contains(&engine.dialect());
+            match suite(file)?.play_on(engine, "") {
+                Err(said) if has_unfit_names && said.contains("E0803") => Ok(()),
+                played => played,
+            }
+        });
+    });
 }
 
 /// What a server's configuration, a role's defaults or a client's start-up file might have set.

@@ -3,6 +3,7 @@
 mod clients;
 mod concurrency;
 mod corpus;
+mod cuts;
 mod examples;
 mod faults;
 mod model;

@@ -41,11 +41,11 @@ fn texts<const N: usize>(pieces: &[&str], rng: &mut Rng) -> [String; N] {
     std::array::from_fn(|index| pieces.iter().skip(index).step_by(N).copied().collect())
 }
 
-fn project(seed: u64) -> String {
+fn project(seed: u64, in_names: &[&str]) -> String {
     let rng = &mut Rng::with_seed(seed);
     let name = |text: String| format!("\"n{}n\"", text.replace('"', "\"\""));
     let string = |text: String| format!("'{}'", text.replace('\'', "''"));
-    let [schema, table, key, column, check, alias] = texts(&SIGNS, rng).map(name);
+    let [schema, table, key, column, check, alias] = texts(in_names, rng).map(name);
     // A load's name is also a file's.
     let [load] = texts(&SIGNS, rng).map(|text| name(text.replace(['/', '\\', ':', '*', '?', '"'], "")));
     let [param, literal, default, cell] = texts(&[&SIGNS[..], &LINES].concat(), rng).map(string);
@@ -83,9 +83,9 @@ test text {{
     )
 }
 
-fn stays_text(seeds: u64, play: impl Fn(&Suite) -> Result<(), String>) {
+fn stays_text(seeds: u64, in_names: &[&str], play: impl Fn(&Suite) -> Result<(), String>) {
     for seed in 0..seeds {
-        let text = project(seed);
+        let text = project(seed, in_names);
         if let Err(failure) = Suite::new(&text).and_then(|suite| play(&suite)) {
             panic!("seed {seed}: {failure}\n\n{text}");
         }
@@ -94,13 +94,17 @@ fn stays_text(seeds: u64, play: impl Fn(&Suite) -> Result<(), String>) {
 
 #[test]
 fn stays_text_on_the_embedded_database() {
-    stays_text(15, Suite::play_embedded);
+    stays_text(15, &SIGNS, Suite::play_embedded);
 }
 
 #[test]
 #[ignore = "needs database engines"]
 fn stays_text_in_every_client() {
-    engine::each(|engine| stays_text(6, |suite| suite.play_on(engine, "")));
+    engine::each(|engine| {
+        let is_fussy = crate::corpus::FUSSY_ABOUT_NAMES.contains(&engine.dialect());
+        let in_names = if is_fussy { &["a", "B", "c", "D", "e", "_"][..] } else { &SIGNS };
+        stays_text(6, in_names, |suite| suite.play_on(engine, ""));
+    });
 }
 
 #[test]

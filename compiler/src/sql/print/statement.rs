@@ -2,7 +2,7 @@
 
 use super::Printer;
 use crate::script::StatementKind;
-use crate::sql::{Change, ColumnDefinition, Expr, Ident, Statement, TARGET, TRUE, TableDefinition};
+use crate::sql::{Change, ColumnDefinition, Expr, Ident, Merge, MergeAction, Statement, TARGET, TRUE, TableDefinition};
 
 impl Printer<'_> {
     pub fn statement(&mut self, statement: &Statement) {
@@ -18,12 +18,37 @@ impl Printer<'_> {
             Statement::Insert { table, columns, rows } => dialect.insert(self, table, columns, rows),
             Statement::Update(change, assignments) => dialect.update(self, change, assignments),
             Statement::Delete(change) => dialect.delete(self, change),
+            Statement::Merge(merge) => self.merge(merge).end(),
+            Statement::Overwrite(overwrite) => dialect.overwrite(self, overwrite),
+            Statement::Scratch(table, query) => dialect.scratch(self, table, query),
+            Statement::DropScratch(table) => dialect.drop_scratch(self, table),
             Statement::Show(label, query) => self.query(query).end_as(StatementKind::Result((*label).into())),
             Statement::End { commit, temporary } => dialect.end(self, *commit, temporary),
             Statement::CreateSchema(name) => dialect.create_schema(self, name),
             Statement::CreateTable(table) => dialect.create_table(self, table),
             Statement::Alter(table, alteration) => dialect.alter(self, table, alteration),
         }
+    }
+
+    fn merge(&mut self, merge: &Merge) -> &mut Self {
+        self.word("merge into ").table(&merge.table).word(" ").ident(&TARGET);
+        self.line().word("using ").source(&merge.source).line().clause("on ", &merge.on);
+        for (condition, action) in &merge.clauses {
+            let is_new = matches!(action, MergeAction::Insert(_));
+            self.line().word(if is_new { "when not matched and " } else { "when matched and " });
+            self.condition(condition).word(" then ");
+            match action {
+                MergeAction::Update(assignments) => self.word("update ").assignments(assignments),
+                MergeAction::Delete => self.word("delete"),
+                MergeAction::Insert(row) => {
+                    self.word("insert (").idents(row.iter().map(|(name, _)| name)).word(")");
+                    self.indented(|p| {
+                        _ = p.line().word("values (").values(row.iter().map(|(_, value)| value)).word(")")
+                    })
+                }
+            };
+        }
+        self
     }
 
     /// The changed table under its alias.

@@ -1,0 +1,62 @@
+//! Runs on engines without transactions, which a journal makes all or nothing.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Backend;
+use crate::dialect::Writing;
+use crate::ir::{Load, Program, Role, TableId, TableName};
+use crate::plan::Plan;
+use crate::sql::TableDefinition;
+use crate::storage::{self, logged_name, logged_table_name};
+use crate::strategy::Setting;
+use crate::write::{self, Statements, stepwise};
+
+pub struct Journal<'a> {
+    pub table: Arc<TableDefinition>,
+    /// For each table that a load writes along with others, the first targets of those loads.
+    filed_under: FxHashMap<TableId, Vec<&'a TableName>>,
+}
+
+impl<'a> Journal<'a> {
+    pub fn new(setting: &Setting<'a>) -> Option<Self> {
+        let program = Some(setting.program).filter(|_| setting.engine.writing != Writing::InPlace)?;
+        let mut filed_under = FxHashMap::<_, Vec<_>>::default();
+        for load in program.loads.iter().filter(|load| load.outputs.len() > 1) {
+            let first = first_target(program, load);
+            load.outputs.iter().for_each(|output| filed_under.entry(output.table).or_default().push(first));
+        }
+        Some(Self { table: Arc::new(storage::journal(&setting.run_log.name)), filed_under })
+    }
+}
+
+impl Backend<'_> {
+    /// The statements of a load or its rewind. `kind` stands before the load's name in messages.
+    pub(super) fn run(&self, load: &Load, kind: &str, plan: Plan) -> Statements {
+        let (program, engine) = (self.program, self.setting.engine);
+        let Some(journal) = &self.journal else { return write::statements(plan, engine) };
+        let mut watched = Vec::new();
+        for id in load.tables().filter(|&id| program[id].role == Role::Target) {
+            watched.push(&program[id].name);
+            watched.extend(journal.filed_under.get(&id).into_iter().flatten());
+        }
+        watched.sort_by_cached_key(|name| logged_table_name(name));
+        watched.dedup();
+        let targets: Vec<_> = load.outputs.iter().map(|output| program[output.table].name.to_string()).collect();
+        let run = stepwise::Run {
+            journal: &journal.table,
+            load: logged_name(&load.name),
+            script: format!("{kind} {}", logged_name(&load.name)),
+            subject: format!("load {} into {}", load.name, targets.join(", ")),
+            first_target: first_target(program, load),
+            watched,
+        };
+        stepwise::run(plan, engine, &run)
+    }
+}
+
+fn first_target<'a>(program: &'a Program, load: &Load) -> &'a TableName {
+    let names = load.outputs.iter().map(|output| &program[output.table].name);
+    names.min_by_key(|name| logged_table_name(name)).expect("a load has a target")
+}

@@ -1,0 +1,253 @@
+//! Spark SQL on plain Parquet tables. Databricks and Hive build on it.
+
+use super::objection::{self, Subject};
+use super::{Dialect, Engine, Folding, NameLimit, Spelling, Writing, alter, standard};
+use crate::ir::{TableName, Type};
+use crate::sql::*;
+
+pub struct Spark;
+
+pub const ENGINE: Engine = Engine {
+    name: "spark",
+    command: "spark-sql {date}-f {script}",
+    date_option: "--hivevar run_date=2024-03-01",
+    run_parameter: "'${run_date}'",
+    quotes: ('`', '`'),
+    folding: Folding::Lower,
+    longest_name: NameLimit::Characters(128),
+    writing: Writing::Overwrite,
+    has_temporary_views: true,
+    ..Engine::STANDARD
+};
+
+/// The query of a scratch table, while the table is made.
+const NEXT: &str = "etlc_next";
+
+impl Dialect for Spark {
+    fn engine(&self) -> &'static Engine {
+        &ENGINE
+    }
+
+    fn objection(&self, subject: Subject) -> Option<&'static str> {
+        match subject {
+            Subject::TableName(name) if !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') => {
+                Some("have this name for a table or a schema; use only ASCII letters, digits and `_`")
+            }
+            _ => objection_to(subject),
+        }
+    }
+
+    fn any_order(&self) -> Option<&'static str> {
+        Some("0")
+    }
+
+    fn type_name(&self, ty: Type) -> Spelling {
+        match ty {
+            Type::Timestamp => "timestamp_ntz".into(),
+            Type::TimestampTz => "timestamp".into(),
+            Type::Int => "int".into(),
+            Type::Text | Type::Varchar(_) | Type::Char(_) | Type::Uuid | Type::Json | Type::Null => "string".into(),
+            _ => standard::type_name(ty),
+        }
+    }
+
+    fn spell(&self, op: Op) -> Spelling {
+        spell(self, op)
+    }
+
+    fn string(&self, text: &str, out: &mut String) {
+        push_string(text, |_| false, out);
+    }
+
+    fn timestamp(&self, p: &mut Printer, iso: &str) {
+        p.word("timestamp_ntz ").string(iso);
+    }
+
+    fn begin(&self, p: &mut Printer, session: &Session) {
+        p.commands(&[
+            "set time zone 'UTC'",
+            "set spark.sql.ansi.enabled = true",
+            "set spark.sql.parser.escapedStringLiterals = false",
+        ]);
+        if session.writes && !session.creates_tables {
+            p.commands(&[
+                "set spark.sql.storeAssignmentPolicy = ANSI",
+                "set spark.sql.parquet.datetimeRebaseModeInWrite = CORRECTED",
+                "set spark.sql.parquet.int96RebaseModeInWrite = CORRECTED",
+                // Otherwise each stage's query is analysed three times.
+                "set spark.sql.legacy.storeAnalyzedPlanForView = true",
+                // Otherwise an overwrite would empty the columns that are not declared.
+                "set spark.sql.defaultColumn.useNullsForMissingDefaultValues = false",
+            ]);
+        }
+        // A session remembers the files that a table had before an overwrite failed.
+        session.locks.iter().for_each(|table| p.word("refresh table ").table(table).end());
+    }
+
+    fn end(&self, _: &mut Printer, _: bool, _: &[(Ident, Temporary)]) {}
+
+    fn stage(&self, p: &mut Printer, stage: &Stage) {
+        p.word("create or replace temporary view ").ident(&stage.name).word(" as").line().query(&stage.query).end();
+    }
+
+    /// A `create table … as` that is killed leaves a folder in the way of the next, so the table is made first.
+    fn scratch(&self, p: &mut Printer, table: &TableName, query: &Query) {
+        p.word("create or replace temporary view ").word(NEXT).word(" as").line().query(query).end();
+        self.drop_scratch(p, table);
+        p.word("create table ").table(table).word(" like ").word(NEXT).word(" using parquet").end();
+        p.word("insert into ").table(table).word(" select * from ").word(NEXT).end();
+    }
+
+    fn refuse(&self, p: &mut Printer, guards: &[Guard]) {
+        standard::refuse_by_query(p, guards);
+    }
+
+    fn overwrite(&self, p: &mut Printer, Overwrite { table, extent, rows }: &Overwrite) {
+        let mut rows = rows.clone();
+        let mut columns: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
+        if table.partitioned_by().is_some() || *extent == Extent::Table {
+            let mode = if *extent == Extent::Filled { "dynamic" } else { "static" };
+            p.word("set spark.sql.sources.partitionOverwriteMode = ").word(mode).end();
+        }
+        p.word("insert overwrite table ").table(&table.name);
+        if let Some(position) = partition_clause(p, table, extent).filter(|_| matches!(extent, Extent::Partition(_))) {
+            columns.remove(position);
+            rows.branches.iter_mut().for_each(|branch| _ = branch.items.remove(position));
+        }
+        p.word(" (").idents(columns).word(")").line().query(&rows).end();
+    }
+
+    fn create_table(&self, p: &mut Printer, table: &TableDefinition) {
+        p.word("create table if not exists ").table_definition(table);
+        create_table_clauses(p, table, "using parquet");
+    }
+
+    /// Parquet tables enforce no constraints, and the scripts give each default themselves.
+    fn column(&self, p: &mut Printer, column: &ColumnDefinition) {
+        standard::commented_column(p, column);
+    }
+
+    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
+        match alteration {
+            Alteration::AddColumn(column) => {
+                p.alter_table(table).word("add columns (").ident(&column.name).word(" ").column_type(column);
+                column.default.iter().for_each(|default| _ = p.word(" default ").value(default));
+                p.word(")").end();
+            }
+            Alteration::ChangeColumn(change) if !change.changes_type() => {}
+            Alteration::ChangeColumn(change) if change.value.is_none() => {
+                if self.type_name(change.from.ty) != self.type_name(change.to.ty) || change.to.native.is_some() {
+                    p.alter_column(table, &change.to.name).word("type ").column_type(&change.to).end();
+                }
+            }
+            Alteration::Rename(new) => p.alter_table(table).word("rename to ").table(new).end(),
+            _ => alter::standard(p, table, alteration),
+        }
+    }
+}
+
+/// What holds for all of Spark's relatives.
+pub fn objection_to(subject: Subject) -> Option<&'static str> {
+    match subject {
+        // Its client does not know backticks, and nothing escapes these in a name.
+        Subject::Name(name) if ["${", "'", "\"", ";", "--", "/*", "\\"].iter().any(|sign| name.contains(sign)) => {
+            Some("have a quote, a backslash, a semicolon, `${` or the start of a comment in a name; rename it")
+        }
+        Subject::Expr(expr, _) => {
+            let [(p1, s1), (p2, s2)] = objection::decimal_factors(expr)?;
+            let rounds = p1 + p2 + 1 > 38 && s1 + s2 > 6;
+            rounds.then_some("keep all the digits of this product; cast its factors to smaller decimals first")
+        }
+        _ => None,
+    }
+}
+
+/// Prints ` partition (…)` if the table has one, and returns its column's position.
+pub fn partition_clause(p: &mut Printer, table: &TableDefinition, extent: &Extent) -> Option<usize> {
+    let name = table.partitioned_by()?;
+    p.word(" partition (").ident(name);
+    if let Extent::Partition(value) = extent {
+        p.word(" = ").value(value);
+    }
+    p.word(")");
+    table.columns.iter().position(|column| column.name == *name)
+}
+
+/// Whether the user's own clauses name the table's format.
+pub fn has_format(table: &TableDefinition) -> bool {
+    let is_format = |word: &str| ["using", "stored"].iter().any(|keyword| word.eq_ignore_ascii_case(keyword));
+    table.suffix.as_ref().is_some_and(|suffix| suffix.split_whitespace().any(is_format))
+}
+
+/// Ends a `create table`. The format must come first, so the user's clauses do if they have one.
+pub fn create_table_clauses(p: &mut Printer, table: &TableDefinition, format: &str) {
+    if !has_format(table) && !format.is_empty() {
+        p.line().word(format);
+    }
+    p.table_suffix(table);
+    table.partitioned_by().into_iter().for_each(|name| _ = p.line().word("partitioned by (").ident(name).word(")"));
+    table.doc.iter().for_each(|doc| _ = p.line().word("comment ").string(doc));
+    p.end();
+}
+
+/// `${` would start a variable even here, and `''` is no quote to older versions.
+pub fn push_string(text: &str, is_unsafe: fn(char) -> bool, out: &mut String) {
+    out.push('\'');
+    for character in text.chars() {
+        match character {
+            '\'' | '\\' => out.extend(['\\', character]),
+            '{' if out.ends_with('$') => out.push_str("\\{"),
+            _ if character.is_ascii_control() || is_unsafe(character) => {
+                out.push_str(&format!("\\u{:04X}", u32::from(character)));
+            }
+            _ => out.push(character),
+        }
+    }
+    out.push('\'');
+}
+
+pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
+    const FIFTEEN_DIGITS: &str = "case when {0} is not null then printf('%.15g', cast({0} as double)) end";
+    let cast = |value: &str, to: Type| standard::cast(dialect, value, to);
+    Spelling::from(match op {
+        Op::Differs(_) => "not ({0} <=> {1})",
+        Op::Same(_) => "{0} <=> {1}",
+        Op::Like => r"{0} like replace({1}, '\\', '\\\\')",
+        Op::Resembles(ty) => {
+            return format!(r"{{0}} rlike '{}\\z'", standard::pattern(ty).trim_end_matches('$')).into();
+        }
+        Op::Fail(ty) => return cast("raise_error({0})", ty),
+        Op::Convert { from: Type::Double, to: Type::Text } => {
+            return format!("regexp_replace({FIFTEEN_DIGITS}, '{}', '$1$2')", standard::TRAILING_ZEROS).into();
+        }
+        // By way of its digits, 1.005 rounds up, as the decimal does that it stands for.
+        Op::Convert { from: Type::Double, to: to @ Type::Decimal { .. } } => return cast(FIFTEEN_DIGITS, to),
+        Op::Convert { from: Type::Double | Type::Decimal { .. }, to } if to.is_integer() => {
+            return cast("round({0})", to);
+        }
+        Op::Convert { from: from @ Type::Decimal { .. }, to: Type::Text } => {
+            return cast(&cast("{0}", from), Type::Text);
+        }
+        Op::Convert { from: Type::Binary, to: Type::Text } => "lower(hex({0}))",
+        Op::Convert { to: Type::Binary, .. } => "unhex({0})",
+        Op::Convert { to: Type::Uuid, .. } => "lower({0})",
+        Op::Convert { from: Type::Json, .. } => "{0}",
+        Op::Convert { to: Type::Json, .. } => {
+            let complaint =
+                dialect.spell(Op::Fail(Type::Text)).replace("{0}", "concat('ETL_BAD_VALUE: ', {0}, ' is no json')");
+            let is_malformed = "{0} is not null and get_json_object(concat('[', {0}, ', 1]'), '$[1]') is null";
+            return format!("case when {is_malformed} then {complaint} else {{0}} end").into();
+        }
+        Op::ParseCompactDate => "to_date({0}, 'yyyyMMdd')",
+        Op::FormatCompactDate => "date_format({0}, 'yyyyMMdd')",
+        Op::AddDays => "date_add({0}, cast({1} as int))",
+        Op::DaysBetween => "datediff({0}, {1})",
+        Op::ShiftDays(days) => return format!("date_add({{0}}, {days})").into(),
+        Op::ShiftMonths(months) => return format!("add_months({{0}}, {months})").into(),
+        Op::MonthStart => "trunc({0}, 'MM')",
+        Op::MonthNumber => "year({0}) * 12 + month({0}) - 1",
+        Op::EndOfDay => return cast("concat(cast({0} as string), ' 23:59:59.999999')", Type::Timestamp),
+        Op::Now => return cast("current_timestamp()", Type::Timestamp),
+        _ => return standard::spell(dialect, op),
+    })
+}

@@ -1,0 +1,110 @@
+//! The pending table: all that a run will write, kept until every table has it.
+//!
+//! Rows are only ever added, each under its attempt, so an attempt that fails here harms no earlier one.
+
+use std::sync::Arc;
+
+use crate::ir::{Name, TableName, Type};
+use crate::sql::*;
+
+/// The alias of the pending table.
+pub const P: Ident = Ident::plain("p");
+pub const ATTEMPT: Ident = Ident::plain("etlc_attempt");
+/// Which write a row belongs to, from 1. Each attempt has one row with 0, to show that its rows are there.
+pub const PART: Ident = Ident::plain("etlc_part");
+
+/// What is kept for one write.
+pub struct Part {
+    pub columns: Vec<ColumnDefinition>,
+    /// Each branch has a value for each column.
+    pub rows: Query,
+}
+
+/// Reads the rows of one part back.
+#[derive(Clone, Copy)]
+pub struct Kept<'a> {
+    pub table: &'a TableName,
+    pub number: usize,
+    /// If it is NULL, there are no rows.
+    pub attempt: &'a Expr,
+}
+
+impl Kept<'_> {
+    pub fn value(self, column: &Ident) -> Expr {
+        P.col(&kept_name(self.number, column))
+    }
+
+    pub fn is_own(self) -> Expr {
+        P.col(&PART).equals(int(self.number as i64)).and(P.col(&ATTEMPT).equals(self.attempt.clone()))
+    }
+
+    pub fn select<'c>(self, columns: impl IntoIterator<Item = &'c ColumnDefinition>) -> Select {
+        let items = columns.into_iter().map(|column| self.value(&column.name).named(&column.name));
+        Source::table(self.table, &P).select(items).filter(self.is_own())
+    }
+
+    pub fn count(self) -> Expr {
+        Source::table(self.table, &P).aggregate(count_rows(), self.is_own())
+    }
+}
+
+pub fn columns(parts: &[Part]) -> Vec<ColumnDefinition> {
+    let own = [ColumnDefinition::new(ATTEMPT, Type::Timestamp), ColumnDefinition::new(PART, Type::Int)];
+    let kept = parts.iter().zip(1..).flat_map(|(part, number)| {
+        part.columns.iter().map(move |column| like(column, kept_name(number, &column.name)))
+    });
+    own.into_iter().chain(kept).collect()
+}
+
+/// A column of the same type, with no constraint.
+pub fn like(column: &ColumnDefinition, name: Ident) -> ColumnDefinition {
+    ColumnDefinition { native: column.native.clone(), ..ColumnDefinition::new(name, column.ty) }
+}
+
+/// The one statement that keeps every part, if the condition is true.
+pub fn insertion(table: &Arc<TableDefinition>, parts: Vec<Part>, attempt: &Expr, condition: &Expr) -> Statement {
+    let nulls = |count: usize| std::iter::repeat_n(NULL, count);
+    let width = table.columns.len() - 2;
+    let mut with = Vec::new();
+    let mut branches = vec![Select::values([int(0)].into_iter().chain(nulls(width)))];
+    let mut before = 0;
+    for (mut part, number) in parts.into_iter().zip(1..) {
+        let names: Vec<_> = part.columns.into_iter().map(|column| column.name).collect();
+        name_items(&mut part.rows.branches[0], &names);
+        with.append(&mut part.rows.with);
+        let own = names.iter().map(|name| P.col(name));
+        let row = [int(number)].into_iter().chain(nulls(before)).chain(own).chain(nulls(width - before - names.len()));
+        branches.push(Source::query(part.rows, &P).select(row));
+        before += names.len();
+    }
+    branches.rotate_left(1);
+    let columns: Vec<_> = table.columns.iter().map(|column| column.name.clone()).collect();
+    name_items(&mut branches[0], &columns[1..]);
+    let row = [attempt.clone()].into_iter().chain(columns[1..].iter().map(|name| P.col(name)));
+    let rows = Source::query(Query::union(branches), &P).select(row).filter(condition.clone());
+    Statement::Insert { table: table.name.clone(), columns, rows: Query { with, ..rows.into() } }
+}
+
+pub fn name_items(select: &mut Select, names: &[Ident]) {
+    select.items.iter_mut().zip(names).for_each(|(item, name)| item.name = Some(name.clone()));
+}
+
+/// The rows of an insertion, with a value for each of the table's columns.
+pub fn whole_rows(table: &TableDefinition, columns: &[Ident], mut rows: Query) -> Query {
+    for branch in &mut rows.branches {
+        let value = |column: &ColumnDefinition| match columns.iter().position(|name| *name == column.name) {
+            Some(position) => branch.items[position].value.clone(),
+            None => column.default.clone().unwrap_or(NULL),
+        };
+        branch.items = table.columns.iter().map(|column| value(column).named(&column.name)).collect();
+    }
+    rows
+}
+
+fn kept_name(number: usize, column: &Ident) -> Ident {
+    let text = format!("t{number}_{}", column.text()).into();
+    match column {
+        Ident::Plain(_) => Ident::Plain(text),
+        Ident::User(name) => Ident::User(Name { text, quoted: name.quoted }),
+    }
+}
