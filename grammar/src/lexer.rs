@@ -64,6 +64,8 @@ pub struct Lexer<'t> {
     at: usize,
     first: bool,
     suspicious: bool,
+    /// No `*/` is left, so there is no need to look for one again.
+    lacks_comment_end: bool,
 }
 
 impl<'t> Lexer<'t> {
@@ -73,7 +75,7 @@ impl<'t> Lexer<'t> {
 
     pub fn starting_at(text: &'t str, at: usize) -> Self {
         let at = if at == 0 && text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { at };
-        Lexer { text, at, first: true, suspicious: false }
+        Lexer { text, at, first: true, suspicious: false, lacks_comment_end: false }
     }
 
     /// For text that may be broken: takes a string of several lines for an unclosed one where that is likelier.
@@ -90,16 +92,20 @@ impl<'t> Lexer<'t> {
         })
     }
 
-    fn measure(&self, rest: &str, first: char) -> (TokenKind, usize) {
+    fn measure(&mut self, rest: &str, first: char) -> (TokenKind, usize) {
         match first {
             '-' if rest.starts_with("--") => {
                 let is_doc = rest.starts_with("---") && !rest.starts_with("----");
                 (if is_doc { TokenKind::DocComment } else { TokenKind::LineComment }, line_length(rest))
             }
-            '/' if rest.starts_with("/*") => match rest[2..].find("*/") {
-                Some(end) => (TokenKind::BlockComment, end + 4),
-                None => (TokenKind::Unclosed, until_declaration(rest)),
-            },
+            '/' if rest.starts_with("/*") => {
+                let end = if self.lacks_comment_end { None } else { rest[2..].find("*/") };
+                self.lacks_comment_end = end.is_none();
+                end.map_or_else(
+                    || (TokenKind::Unclosed, until_declaration(rest)),
+                    |end| (TokenKind::BlockComment, end + 4),
+                )
+            }
             '"' if rest.starts_with("\"\"\"") => match rest[3..].find("\"\"\"") {
                 Some(end) => (TokenKind::Raw, rest.len() - rest[end + 3..].trim_start_matches('"').len()),
                 None => (TokenKind::Unclosed, until_declaration(rest)),

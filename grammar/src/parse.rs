@@ -42,7 +42,7 @@ pub fn parse(text: &str) -> Parsed {
         whole.read_in_parallel(text);
     }
     whole.read_until(text, text.len());
-    let Piece { mut decls, mut errors, next } = whole;
+    let Piece { mut decls, mut errors, next, .. } = whole;
 
     let mut gap_start = 0;
     for decl in &mut decls {
@@ -54,6 +54,8 @@ pub fn parse(text: &str) -> Parsed {
         let span = errors[MAX_ERRORS].span;
         errors.truncate(MAX_ERRORS);
         errors.push(SyntaxError::limit(span, format!("more than {MAX_ERRORS} mistakes: the rest are not shown")));
+    }
+    if next < text.len() {
         decls.push(unread(Span::new(next, text.len())));
     }
     decls.shrink_to_fit();
@@ -71,18 +73,24 @@ struct Piece {
     errors: Vec<SyntaxError>,
     /// Where the next one starts.
     next: usize,
+    /// Each of these has cost a search to the end of the file.
+    unclosed_comments: usize,
 }
 
 impl Piece {
     fn starting_at(next: usize) -> Piece {
-        Piece { decls: Vec::new(), errors: Vec::new(), next }
+        Piece { decls: Vec::new(), errors: Vec::new(), next, unclosed_comments: 0 }
+    }
+
+    fn has_given_up(&self) -> bool {
+        self.errors.len() > MAX_ERRORS || self.unclosed_comments > 1
     }
 
     fn read_until(&mut self, text: &str, end: usize) {
         // The plain form of the text from some earlier declaration to `end`, and where it starts.
         let mut window: Option<(usize, String)> = None;
-        while self.next < end && self.errors.len() <= MAX_ERRORS {
-            let start = self.next;
+        while self.next < end && !self.has_given_up() {
+            let (start, reported) = (self.next, self.errors.len());
             let limit = text.floor_char_boundary(start + MAX_DECLARATION_BYTES);
             let (base, known) = window.get_or_insert_with(|| (start, plain(&text[start..end.min(limit)])));
             let is_cut_short = *base + known.len() < limit;
@@ -92,6 +100,8 @@ impl Piece {
                 let again = is_cut_short.then(|| self.strict(text, &plain(&text[start..limit]))).flatten();
                 again.unwrap_or_else(|| recover::declaration(text, start, &mut self.errors))
             });
+            self.unclosed_comments +=
+                self.errors[reported..].iter().filter(|it| &text[it.span.range()] == "/*").count();
             let following = Lexer::starting_at(text, decl.span.end as usize).code().next();
             self.next = following.map_or(text.len(), |token| token.span.start as usize);
             self.decls.push(decl);
@@ -130,7 +140,8 @@ impl Piece {
         let pieces: Vec<Piece> = cuts.par_windows(2).map(read).collect();
         for (&start, mut piece) in cuts.iter().zip(pieces) {
             self.read_until(text, start);
-            if self.next == start && self.errors.len() <= MAX_ERRORS {
+            if self.next == start && !self.has_given_up() {
+                self.unclosed_comments += piece.unclosed_comments;
                 self.decls.append(&mut piece.decls);
                 self.errors.append(&mut piece.errors);
                 self.next = piece.next;

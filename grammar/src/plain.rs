@@ -11,7 +11,7 @@ use crate::lexer::{Lexer, TokenKind};
 pub(crate) const BLOT: &str = "?";
 
 /// `text` in lower case, with spaces for its comments and unusual spaces, `_` for the letters beyond ASCII
-/// that are not in quotes, and every byte in its place.
+/// that are not in quotes, and every byte in its place. Nothing is left after a quote or comment that never ends.
 pub(crate) fn plain(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let (mut copied, mut at) = (0, 0);
@@ -22,7 +22,8 @@ pub(crate) fn plain(text: &str) -> String {
         let (length, filler) =
             match (first.is_ascii() && first != '`').then(|| Lexer::starting_at(text, at).next()).flatten() {
                 Some(token) if token.is_comment() => (token.span.range().len(), Some(" ")),
-                Some(token) => (token.span.range().len(), (token.kind == TokenKind::Unclosed).then_some(BLOT)),
+                Some(token) if token.kind == TokenKind::Unclosed => (text.len() - at, Some(BLOT)),
+                Some(token) => (token.span.range().len(), None),
                 None if first.is_whitespace() => (first.len_utf8(), Some(" ")),
                 None => (first.len_utf8(), Some(if XID_CONTINUE(first) { "_" } else { BLOT })),
             };

@@ -51,6 +51,14 @@ fn sizes() {
 }
 
 #[test]
+fn comments_that_never_end() {
+    assert_eq!(
+        parse(&"/* a\nload b\n".repeat(1000)).errors.iter().filter(|it| it.message.contains("comment")).count(),
+        2
+    );
+}
+
+#[test]
 fn mistakes() {
     for text in ["load l { from }\n".repeat(2000), format!("target t {{ {} }}", "a: ,".repeat(2000))] {
         let errors = parse(&text).errors;
