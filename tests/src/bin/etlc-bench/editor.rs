@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::project;
 
-const ROUNDS: usize = 100;
+const ROUNDS: usize = 40;
 
 pub fn run(sizes: &[usize]) {
     for &loads in if sizes.is_empty() { &[1_000, 10_000] } else { sizes } {
