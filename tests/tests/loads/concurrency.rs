@@ -135,6 +135,7 @@ fn a_reader_sees_whole_runs_only() {
             while !loading.is_finished() {
                 let found = engine.query(SUMMARY).unwrap().remove(0);
                 assert!((0..=4).any(|day| found == summary(day, day)), "{found:?}");
+                thread::sleep(Duration::from_millis(10));
             }
         });
     });

@@ -35,7 +35,7 @@ impl<'a> Watched<'a> {
             let table = program[output.table].name.to_string().replace('"', "\"\"");
             for write in ["insert", "update", "delete"] {
                 let name = format!("watch_{write}_{}", output.table.0);
-                let refusal = format!("select raise(abort, 'a rerun with the same batch made an {write}')");
+                let refusal = "select raise(abort, 'a rerun with the same batch wrote a row')";
                 create.push(format!("create trigger {name} before {write} on \"{table}\" begin {refusal}; end"));
                 remove.push(format!("drop trigger {name}"));
             }
@@ -91,4 +91,15 @@ impl Executor for Watched<'_> {
         self.just_run = run;
         self.backend.program[load].outputs.iter().try_for_each(|output| self.check_surrogates(output.table))
     }
+}
+
+#[test]
+fn a_rerun_that_writes_is_noticed() {
+    let unsteady = r#"
+        source dice incremental { id: int, roll: bigint, sql """select 1 as id, random() as roll""" }
+        target rolls { id: int, roll: bigint, key (id) }
+        load rolls { from dice into rolls strategy upsert }
+        test twice { run rolls on 2024-05-01 run rolls on 2024-05-01 }"#;
+    let failure = crate::play::Suite::new(unsteady).unwrap().play_embedded().unwrap_err();
+    assert!(failure.contains("a rerun with the same batch wrote a row"), "{failure}");
 }
