@@ -31,7 +31,8 @@ const EXACT: &str = "collate /*!80017 utf8mb4_0900_bin */ /*M! utf8mb4_nopad_bin
 
 const SETTINGS: &[&str] = &[
     "sql_mode = 'STRICT_ALL_TABLES,NO_ZERO_DATE,NO_ZERO_IN_DATE,NO_UNSIGNED_SUBTRACTION,NO_ENGINE_SUBSTITUTION'",
-    "time_zone = '+00:00'",
+    // Without autocommit, taking the lock would start the transaction too early.
+    "time_zone = '+00:00', autocommit = 1",
     "default_storage_engine = InnoDB, default_tmp_storage_engine = InnoDB",
     "sql_safe_updates = 0, sql_big_selects = 1, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0",
     // MariaDB sorts and groups text by its first `max_sort_length` bytes.
