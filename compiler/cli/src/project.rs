@@ -117,7 +117,7 @@ impl Compiled {
 
 /// Checks the project and prints its diagnostics. Fails if one is an error.
 pub fn compile(project: Project) -> Result<Compiled> {
-    let Checked { files, diagnostics, program, .. } = check(&project, project.read().into_diagnostic()?)?;
+    let Checked { files, diagnostics, program, .. } = check(&project, project.read().into_diagnostic()?, true)?;
     report::for_humans(&files, &diagnostics);
     Ok(Compiled { project, files, program: program.ok_or_else(reported)? })
 }
@@ -135,7 +135,7 @@ pub fn open(path: Option<&Path>) -> Result<Project> {
 }
 
 /// Checks the project's files, with its params and schemas.
-pub fn check(project: &Project, files: Vec<SourceFile>) -> Result<Checked> {
+pub fn check(project: &Project, files: Vec<SourceFile>, will_compile: bool) -> Result<Checked> {
     if files.is_empty() {
         bail!(
             help = "`etlc init` starts a project",
@@ -143,7 +143,8 @@ pub fn check(project: &Project, files: Vec<SourceFile>) -> Result<Checked> {
             or_current(&project.path).display()
         );
     }
-    let mut checked = check::check(files, &project.settings.param_values());
+    let check = if will_compile { check::check } else { check::outline };
+    let mut checked = check(files, &project.settings.param_values());
     if !checked.param_errors.is_empty() {
         return Err(usage(checked.param_errors.join("\n")));
     }

@@ -32,6 +32,7 @@ mod types;
 mod unit;
 mod view;
 
+use self::session::Purpose;
 pub(crate) use self::types::casts_to;
 pub use self::{
     catalog::{Catalog, Param, Preset},
@@ -79,5 +80,10 @@ pub struct Checked {
 
 /// Checks a project. `params` are the names and values given with `--set`.
 pub fn check(files: Vec<SourceFile>, params: &[(String, String)]) -> Checked {
-    Session::once(files, params)
+    Session::once(files, params, Purpose::Compiling)
+}
+
+/// As [`check`], in less memory. The program's loads have no queries or mappings, so it cannot be compiled.
+pub fn outline(files: Vec<SourceFile>, params: &[(String, String)]) -> Checked {
+    Session::once(files, params, Purpose::Outlining)
 }

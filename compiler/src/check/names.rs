@@ -28,7 +28,7 @@ pub fn path_key(parts: &[ast::Name]) -> Key {
 }
 
 pub fn same(a: &str, b: &str) -> bool {
-    a.eq_ignore_ascii_case(b) || !(a.is_ascii() && b.is_ascii()) && key(a) == key(b)
+    a == b || a.eq_ignore_ascii_case(b) || !(a.is_ascii() && b.is_ascii()) && key(a) == key(b)
 }
 
 pub fn lower(name: &ast::Name) -> Name {

@@ -11,7 +11,7 @@ use super::{
     checker::{Checker, Findings, duplicate, suggest},
     names::{self, Key},
     order,
-    session::Session,
+    session::{Purpose, Session},
     unit::{Item, ItemKind, Unit},
 };
 use crate::{
@@ -37,17 +37,18 @@ fn declarations(units: &mut [Unit]) -> impl Iterator<Item = (&mut Item, &mut Dec
 
 impl Session {
     pub fn check(&mut self) -> &[Diagnostic] {
+        let is_lasting = self.is_lasting();
         self.units
             .par_iter_mut()
             .enumerate()
             .filter(|(_, unit)| !unit.is_parsed)
-            .for_each(|(id, unit)| unit.parse(FileId(id as u32), self.is_lasting));
+            .for_each(|(id, unit)| unit.parse(FileId(id as u32), is_lasting));
         let mut diagnostics = Vec::new();
         self.index_names(&mut diagnostics);
         if self.have_globals_changed {
             self.check_globals();
         }
-        if self.is_lasting {
+        if is_lasting {
             self.spread_changes();
         }
         self.have_globals_changed = false;
@@ -59,15 +60,20 @@ impl Session {
     }
 
     fn index_names(&mut self, diagnostics: &mut Vec<Diagnostic>) {
+        let is_lasting = self.is_lasting();
         let catalog = &mut self.catalog;
         catalog.relations.clear();
         catalog.loads.clear();
         catalog.broken.clear();
+        let items = self.units.iter().flat_map(|unit| &unit.items);
+        let new_tables = items.filter(|item| item.early.is_some()).count();
+        catalog.program.tables.reserve(new_tables);
+        catalog.table_facts.reserve(new_tables);
         let mut tests = FxHashMap::default();
         for (file, unit) in self.units.iter_mut().enumerate() {
             for (position, (item, decl)) in unit.items.iter_mut().zip(&unit.syntax.file.decls).enumerate() {
                 let (key, span) = (item.key.clone(), item.span);
-                if item.is_stale && self.is_lasting {
+                if item.is_stale && is_lasting {
                     self.changed.insert(key.clone());
                 }
                 let first = match &mut item.kind {
@@ -160,7 +166,7 @@ impl Session {
 
     /// Checks each table and view after those that it waits for, with a stack of its own, since chains may be long.
     fn check_relations(&mut self) {
-        let is_lasting = self.is_lasting;
+        let is_lasting = self.is_lasting();
         let stale = declarations(&mut self.units).filter_map(|(item, _)| match item.kind {
             ItemKind::Relation(relation) if item.is_stale => relation,
             _ => None,
@@ -184,14 +190,20 @@ impl Session {
     }
 
     fn check_loads(&mut self, diagnostics: &mut Vec<Diagnostic>) {
+        let is_lasting = self.is_lasting();
         let mut items: Vec<_> =
             declarations(&mut self.units).filter(|(item, _)| matches!(item.kind, ItemKind::Load(_))).collect();
         items.par_iter_mut().filter(|(item, _)| item.is_stale).for_each(|(item, decl)| {
             let DeclKind::Load(syntax) = &mut decl.kind else { return };
-            let mut checker = Checker::new(&self.catalog, item.span.file, self.is_lasting);
-            item.kind = ItemKind::Load(Some(Box::new(checker.load(syntax, decl.doc.as_deref().map(Arc::from)))));
+            let mut checker = Checker::new(&self.catalog, item.span.file, is_lasting);
+            let mut checked = checker.load(syntax, decl.doc.as_deref().map(Arc::from));
+            if self.purpose == Purpose::Outlining {
+                checked.load.query = None;
+                checked.load.outputs.iter_mut().for_each(|output| output.mappings = Vec::new());
+            }
+            item.kind = ItemKind::Load(Some(Box::new(checked)));
             (item.findings, item.is_stale) = (checker.findings, false);
-            if !self.is_lasting {
+            if !is_lasting {
                 (syntax.query, syntax.intos) = Default::default();
             }
         });
@@ -206,11 +218,12 @@ impl Session {
     }
 
     fn check_tests(&mut self) {
+        let is_lasting = self.is_lasting();
         let stale =
             declarations(&mut self.units).filter(|(item, _)| item.is_stale && matches!(item.kind, ItemKind::Test(_)));
         stale.collect::<Vec<_>>().into_par_iter().for_each(|(item, decl)| {
             let DeclKind::Test(syntax) = &decl.kind else { return };
-            let mut checker = Checker::new(&self.catalog, item.span.file, self.is_lasting);
+            let mut checker = Checker::new(&self.catalog, item.span.file, is_lasting);
             item.kind = ItemKind::Test(Some(Box::new(checker.test(syntax))));
             (item.findings, item.is_stale) = (checker.findings, false);
         });

@@ -19,14 +19,22 @@ use crate::{
     source::{FileId, SourceFile},
 };
 
+/// What is kept. Only editing needs dependencies, and syntax that has been checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Editing,
+    Compiling,
+    /// Each load's query and mappings are dropped as soon as they are checked.
+    Outlining,
+}
+
 pub struct Session {
     /// By `FileId`. A file that is removed stays as an empty one.
     pub(super) units: Vec<Unit>,
     ids: FxHashMap<Arc<str>, FileId>,
     pub(super) catalog: Catalog,
     pub(super) params: Vec<(String, String)>,
-    /// False for a single check, which records no dependencies and drops syntax as soon as it is done with it.
-    pub(super) is_lasting: bool,
+    pub(super) purpose: Purpose,
     /// The names that the changed files declared before.
     pub(super) changed: FxHashSet<Key>,
     pub(super) have_globals_changed: bool,
@@ -48,7 +56,7 @@ impl Session {
             units: stdlib.into(),
             catalog: Catalog::default(),
             params: params.to_vec(),
-            is_lasting: true,
+            purpose: Purpose::Editing,
             changed: FxHashSet::default(),
             have_globals_changed: true,
             vacant: Vec::new(),
@@ -58,9 +66,13 @@ impl Session {
         }
     }
 
+    pub(super) fn is_lasting(&self) -> bool {
+        self.purpose == Purpose::Editing
+    }
+
     /// Checks once.
-    pub(super) fn once(files: Vec<SourceFile>, params: &[(String, String)]) -> Checked {
-        let mut session = Self { is_lasting: false, ..Self::new(params) };
+    pub(super) fn once(files: Vec<SourceFile>, params: &[(String, String)], purpose: Purpose) -> Checked {
+        let mut session = Self { purpose, ..Self::new(params) };
         session.units.extend(files.into_iter().map(Unit::new));
         session.check();
         let is_sound = session.is_sound();

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::check;
+use crate::{check, source};
 
 pub const FILES: [(&str, &str); 7] = [
     ("declarations.etl", include_str!("mistakes/declarations.etl")),
@@ -19,6 +19,7 @@ fn each_mistake_is_reported_on_its_line_and_nothing_else_is() {
     let mut report = String::new();
     for (name, text) in FILES {
         let checked = check(text);
+        assert_eq!(etlc_compiler::check::outline(vec![source(name, text)], &[]).diagnostics, checked.diagnostics);
         let mut start = 0;
         for (line, number) in text.split_inclusive('\n').zip(1..) {
             let range = start..start + line.len();

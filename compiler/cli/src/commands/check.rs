@@ -43,7 +43,7 @@ pub fn run(args: Args) -> Result<()> {
     if let (Err(error), Some(render)) = (&sources, render) {
         print(&render(&[Finding::unreadable(error)]))?;
     }
-    let checked = project::check(&project, sources.into_diagnostic()?)?;
+    let checked = project::check(&project, sources.into_diagnostic()?, !dialects.is_empty())?;
     // Freeing a large program takes time, and the process is about to end.
     let Checked { files, diagnostics, program, .. } = Box::leak(Box::new(checked));
     if let Some(program) = program {
