@@ -113,7 +113,7 @@ impl Formatter<'_> {
             | Rule::number
             | Rule::signed
             | Rule::moment => self.writer.verbatim(start, end),
-            _ if pair.clone().into_inner().len() > 0 || rule == Rule::list => self.children(pair),
+            _ if !pair.clone().into_inner().is_empty() || rule == Rule::list => self.children(pair),
             _ => self.writer.keyword(start, end),
         }
     }

@@ -76,7 +76,7 @@ impl Recovery<'_> {
             "*" if fault.probe == Rule::probe_select_item && at == fault.piece.start => {
                 say("a view names each of its columns")
             }
-            "as" if is_item && fault.expects(Rule::want_end) || is_item && fault.expects(Rule::want_equals) => {
+            "as" if is_item && (fault.expects(Rule::want_end) || fault.expects(Rule::want_equals)) => {
                 say("a column is named first: `name = value`")
             }
             "right" if self.is_any(at + 1, &["join", "outer"]) => {
