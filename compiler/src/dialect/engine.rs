@@ -41,6 +41,8 @@ pub struct Engine {
     pub screens_keys: bool,
     /// It has no indexes, but skips the rest of a row whose key a semi-join rules out.
     pub scans_columns: bool,
+    /// It makes an index on the fly for a join, but scans a subquery's table again for each outer row.
+    pub indexes_only_joins: bool,
     /// It stores whatever it is given, whichever type the column has, and keeps decimals in doubles.
     pub is_loosely_typed: bool,
     /// Each table says by which columns its rows are spread over the servers.
@@ -105,6 +107,7 @@ impl Engine {
         has_full_join: true,
         screens_keys: false,
         scans_columns: false,
+        indexes_only_joins: false,
         is_loosely_typed: false,
         distributes_rows: false,
         rewrites: &[],

@@ -40,6 +40,10 @@ impl Dialect for Postgres {
         Spelling::from(match op {
             Op::Like => "{0} like {1} escape ''",
             Op::Fingerprint => "hashtextextended({0}, 0)",
+            Op::Joins(ty) => {
+                let [left, right] = ["{0}", "{1}"].map(|side| standard::cast(self, side, ty));
+                return format!("array[{left}] = array[{right}]").into();
+            }
             Op::OrderedText => "{0} collate \"C\"",
             Op::FixedText => "cast({0} as bpchar)",
             Op::Remainder(Type::Double) => "cast(mod(cast({0} as numeric), cast({1} as numeric)) as double precision)",

@@ -15,6 +15,7 @@ const ENGINE: Engine = Engine {
     has_schemas: false,
     booleans: ["0", "1"],
     has_full_join: false,
+    indexes_only_joins: true,
     is_loosely_typed: true,
     needs_hex_literals: true,
     ..Engine::STANDARD

@@ -48,7 +48,7 @@ impl Dialect for Trino {
             Op::Joins(ty) => {
                 let shown = if ty == Type::Binary { "to_hex({0})" } else { "cast({0} as varchar)" };
                 let [left, right] = ["{0}", "{1}"].map(|hole| shown.replace("{0}", hole));
-                return format!("coalesce({left}, '') = coalesce({right}, '') and ({{0}} is null) = ({{1}} is null)")
+                return format!("(coalesce({left}, '') = coalesce({right}, '') and ({{0}} is null) = ({{1}} is null))")
                     .into();
             }
             Op::Trim => "trim({0}, ' ')",

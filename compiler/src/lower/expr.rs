@@ -1,6 +1,6 @@
 use super::{Lowerer, column, convert, full_join};
 use crate::ir::{self, BinaryOp, Column, ExprKind, Relation, Type, Value};
-use crate::sql::{self, Callee, Expr, Ident, Op, Operator, int};
+use crate::sql::{self, Callee, Expr, Ident, Join, Op, Operator, Query, Select, Source, TRUE, int};
 
 impl<'a> Lowerer<'a> {
     pub fn expr(&mut self, expr: &ir::Expr) -> Expr {
@@ -32,11 +32,27 @@ impl<'a> Lowerer<'a> {
             ExprKind::Coalesce(values) => Expr::Coalesce(values.iter().map(|value| self.expr(value)).collect()),
             ExprKind::Cast(inner) => convert::cast(self.expr(inner), inner.ty, expr.ty),
             ExprKind::Call(call) => exact(self.call(call, expr.ty), expr.ty),
-            ExprKind::Exists(query) => {
-                let select = self.query(query);
-                sql::exists(sql::Select { items: vec![int(1).into()], ..select })
-            }
+            ExprKind::Exists(query) => self.exists(query),
         }
+    }
+
+    fn exists(&mut self, query: &ir::Query) -> Expr {
+        let mut select = Select { items: vec![int(1).into()], ..self.query(query) };
+        if let Some(source) = select.from.take_if(|_| self.engine.indexes_only_joins) {
+            // One row, in a form that the planner cannot count, makes the table the inner side of a join.
+            let one_row = Query::union([TRUE, !TRUE].map(|kept| Select::values([int(1)]).filter(kept)));
+            select.from = Some(Source::query(one_row, &Ident::plain("etlc_once")));
+            select.joins.insert(0, Join { kind: ir::JoinKind::Inner, source, on: TRUE });
+        }
+        sql::exists(select)
+    }
+
+    /// `is not distinct from`, in a form that keeps a join on it from comparing every pair of rows.
+    fn same(&mut self, left: &ir::Expr, right: &ir::Expr) -> Expr {
+        let common = |side: &ir::Expr| if side.ty.is_integer() { Type::BigInt } else { convert::working_type(side.ty) };
+        let is_joinable = |side: &ir::Expr| !is_constant(side) && self.stored_date(side).is_none();
+        let joins = is_joinable(left) && is_joinable(right) && common(left) == common(right);
+        sql::call(if joins { Op::Joins(common(left)) } else { Op::Same(left.ty) }, self.compared(left, right))
     }
 
     /// A column as the database has it, and its declaration unless it is in plain form already.
@@ -106,7 +122,7 @@ impl<'a> Lowerer<'a> {
             BinaryOp::Greater => compare(Operator::Greater),
             BinaryOp::GreaterOrEqual => compare(Operator::GreaterOrEqual),
             BinaryOp::DistinctFrom => sql::call(Op::Differs(left.ty), self.compared(left, right)),
-            BinaryOp::NotDistinctFrom => sql::call(Op::Same(left.ty), self.compared(left, right)),
+            BinaryOp::NotDistinctFrom => self.same(left, right),
             BinaryOp::Or => self.expr(left).or(self.expr(right)),
             BinaryOp::And => self.expr(left).and(self.expr(right)),
             BinaryOp::Like => sql::call(Op::Like, [self.expr(left), self.expr(right)]),

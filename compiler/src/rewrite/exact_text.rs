@@ -67,7 +67,7 @@ impl Pass for TextKeys {
                 wrap(&mut query.branches[0].items[0].value, |day| instead_of_exact(day, Op::LooseText));
             }
             Expr::Call(call) => {
-                if matches!(call.callee, Callee::Op(Op::Differs(_) | Op::Same(_))) {
+                if matches!(call.callee, Callee::Op(Op::Differs(_) | Op::Same(_) | Op::Joins(_))) {
                     compare(&mut call.arguments, Op::TextKey, scope);
                 }
                 let partitions = call.over.iter_mut().flat_map(|window| &mut window.partition_by);

@@ -104,6 +104,9 @@ impl Op {
 
     /// Its spelling is a condition that binds as tightly as a comparison.
     pub fn is_condition(self) -> bool {
-        matches!(self, Self::Differs(_) | Self::Same(_) | Self::Like | Self::Resembles(_) | Self::LosesDigits)
+        matches!(
+            self,
+            Self::Differs(_) | Self::Same(_) | Self::Joins(_) | Self::Like | Self::Resembles(_) | Self::LosesDigits
+        )
     }
 }

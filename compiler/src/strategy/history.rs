@@ -144,13 +144,6 @@ fn read_moment<'a>(job: &mut Job<'_, 'a>, past: &Past) -> Moment<'a> {
         _ => this_run.clone(),
     };
     job.learn("The versions of the very first run start at first_from.", facts);
-    if let Some(open) = zipper.open_moment() {
-        job.refuse(
-            "ETL_BAD_RUN_DATE",
-            this_run.clone().at_least(open),
-            [shown.clone(), text(" is not before the end of open versions")],
-        );
-    }
     if let Some(first_from) = first_from {
         job.refuse("ETL_BAD_RUN_DATE", this_run.below(first_from), [shown, text(" is before first_from")]);
     }

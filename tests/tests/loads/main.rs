@@ -10,5 +10,6 @@ mod model;
 mod mysql;
 mod play;
 mod selftest;
+mod stored;
 mod text;
 mod watch;

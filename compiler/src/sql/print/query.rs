@@ -61,6 +61,10 @@ impl Printer<'_> {
         }
         for join in &select.joins {
             let keyword = match join.kind {
+                JoinKind::Inner if join.on == TRUE => {
+                    self.line().word("cross join ").source(&join.source);
+                    continue;
+                }
                 JoinKind::Inner => "join ",
                 JoinKind::Left => "left join ",
                 JoinKind::Full => "full join ",

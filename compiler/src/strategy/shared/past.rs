@@ -108,6 +108,14 @@ impl Job<'_, '_> {
             let cause = [text("the run of "), this_run.clone(), text(" has already added its rows")];
             self.refuse("ETL_ALREADY_LOADED", repeats.above(int(0)), cause);
         }
+        if let Some((zipper, open)) = Zipper::of(self.table).and_then(|zipper| Some((zipper, zipper.open_moment()?))) {
+            let is_too_late = clock.this_run().convert(clock.ty(), zipper.moment_type()).at_least(open);
+            self.refuse(
+                "ETL_BAD_RUN_DATE",
+                is_too_late,
+                [this_run.clone(), text(" is not before the end of open versions")],
+            );
+        }
         let mut past = Past { number, last, is_redo: None, next: None, is_first: None, adopted: None };
         if let (Some(zipper), Some(last)) = (Zipper::of(self.table), past.last.clone()) {
             self.adopt_dates(zipper, last, &mut past);
