@@ -3,6 +3,7 @@
 use super::objection::{self, Subject};
 use super::{Dialect, Engine, Folding, NameLimit, Spelling, Writing, alter, standard};
 use crate::ir::{TableName, Type};
+use crate::rewrite::Rewrite;
 use crate::sql::*;
 
 pub struct Spark;
@@ -17,6 +18,7 @@ pub const ENGINE: Engine = Engine {
     longest_name: NameLimit::Characters(128),
     writing: Writing::Overwrite,
     has_temporary_views: true,
+    rewrites: &[Rewrite::AliasesUnlikeColumns],
     ..Engine::STANDARD
 };
 

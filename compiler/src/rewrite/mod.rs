@@ -1,6 +1,7 @@
 //! Rewrites of a script's SQL tree, each of which makes up for one thing that an engine lacks.
 
 mod aggregates;
+mod aliases;
 mod collations;
 mod decimals;
 mod empty_text;
@@ -19,6 +20,8 @@ use crate::write::Statements;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rewrite {
+    /// A column hides an outer alias that has its name.
+    AliasesUnlikeColumns,
     /// A table's collation may ignore case, accents or trailing spaces.
     Collations,
     /// `having` cannot name a column that is grouped only as part of an expression.
@@ -49,6 +52,7 @@ pub enum Rewrite {
 pub fn apply(rewrites: &[Rewrite], catalog: &Catalog, statements: &mut Statements) {
     for rewrite in rewrites {
         match rewrite {
+            Rewrite::AliasesUnlikeColumns => aliases::set_apart(statements),
             Rewrite::Collations => walk(statements, catalog, &mut collations::Collations),
             Rewrite::GroupsInHaving => walk(statements, catalog, &mut having::GroupsInAggregates),
             Rewrite::WindowLogic => walk(statements, catalog, &mut window_logic::AsCases),

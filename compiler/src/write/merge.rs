@@ -155,7 +155,9 @@ impl Merging {
             };
             let row = [int(number)].into_iter().chain(matched(source.alias.clone()));
             let select = source.select(row.chain(self.table.columns.iter().map(set))).filter(filter.clone());
-            branches.push(Select { distinct: !self.is_by_identity || values.is_none(), ..select });
+            // A key that the table has twice is staged twice, which `merge` refuses. Native values cannot be compared.
+            let sets_native = self.table.columns.iter().any(|column| column.native.is_some() && set(column) != NULL);
+            branches.push(Select { distinct: !sets_native, ..select });
         }
         if self.inserts {
             let row =

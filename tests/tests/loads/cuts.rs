@@ -112,8 +112,16 @@ fn cut_after_each_statement(load: &str) {
     engine::each_of(WITHOUT_TRANSACTIONS, |engine| {
         let mut pair = Pair::start(&suite, engine);
         let statements = pair.statements(Action::Run, load);
-        let ends: Vec<_> = (0..statements.len()).filter(|&last| outlasts_session(&statements[last])).collect();
-        assert!(ends.len() > 10 && statements.iter().any(is_commit));
+        let mut ends: Vec<_> = (0..statements.len()).filter(|&last| outlasts_session(&statements[last])).collect();
+        let commit = ends.iter().position(|&last| is_commit(&statements[last])).unwrap();
+        let is_last_write = |&last: &usize| statements[last].text.contains("etlc_journal_etl_runs");
+        let writing = commit - 1..ends.iter().rposition(is_last_write).unwrap() + 1;
+        // The cuts among the writes say most, so they come first.
+        let others = [&ends[..writing.start], &ends[writing.end..]].concat();
+        ends = ends[writing].to_vec();
+        if std::env::var("ETLC_CUTS").as_deref() != Ok("writes") {
+            ends.extend(others);
+        }
         for (turn, &last) in ends.iter().enumerate() {
             pair.next_day();
             pair.cut(Action::Run, load, &statements[..=last]).unwrap();

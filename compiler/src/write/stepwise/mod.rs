@@ -87,6 +87,7 @@ pub fn unjournaled(mut plan: Plan, engine: &Engine) -> Statements {
 }
 
 pub fn run(mut plan: Plan, engine: &Engine, run: &Run) -> Statements {
+    plan.locks = plan.writes.iter().map(|write| write.table.name.clone()).collect();
     let (mut parts, deliveries, comments) = prepare(&mut plan, engine.writing, run);
     let pending = pending_table(&parts, &deliveries, run);
     let journal = Journal { run, pending: &pending.name };
