@@ -5,13 +5,12 @@
 
 use std::sync::Arc;
 
-use crate::dialect::first_refusal;
 use crate::ir::{self, Table, TableName, Type};
 use crate::lower::{column, convert};
 use crate::plan::{Action, Edit, Plan, Step, Write};
 use crate::sql::{
-    ColumnDefinition, Expr, Fact, Guard, Ident, Item, Op, Query, Select, Source, TARGET as T, TableDefinition, any,
-    concat, count_if, count_rows, flag, int, text,
+    ColumnDefinition, Expr, Fact, Guard, Ident, Item, Op, Query, Select, Source, TARGET as T, TableDefinition, concat,
+    count_if, count_rows, flag, int, text,
 };
 
 const NAME: Ident = Ident::plain("check_name");
@@ -55,28 +54,26 @@ impl Checks {
 
     /// A script's first refusal has this code; with `None`, that it has no refusal.
     ///
-    /// A real refusal would end the selftest. So this runs the script's own steps as far as that guard, notes what each
-    /// guard would have said, and leaves out the writes, which all come after the guards.
+    /// A real refusal would end the selftest. So this runs the script's own steps as far as that guard, notes which
+    /// guard would have refused, and leaves out the writes, which all come after the guards.
     pub fn refusal(&mut self, name: &str, script: Plan, code: Option<&str>) -> Plan {
         let may_say = |guard: &Guard| code.is_none_or(|code| opening(&guard.message).starts_with(code));
         let is_last = |step: &Step| matches!(&step.action, Action::Refuse(guards) if guards.iter().any(may_say));
         let length = script.steps.iter().rposition(is_last).map_or(0, |last| last + 1);
         let mut plan = Plan { uses_time_zone: script.uses_time_zone, ..Plan::default() };
-        let (mut is_refused, mut is_right) = (any([]), any([]));
-        for (position, step) in script.steps.into_iter().take(length).enumerate() {
+        // For each step of guards: 1 if the first that refuses has the code, 2 if it has another, or NULL.
+        let mut outcomes = Vec::new();
+        for step in script.steps.into_iter().take(length) {
             let Action::Refuse(guards) = &step.action else {
                 plan.steps.push(step);
                 continue;
             };
-            let group = format!("etlc_said_{position}");
-            let said = learn(&mut plan.steps, &group, Type::Text, first_refusal(guards), |item| Select::values([item]));
-            if let Some(code) = code {
-                let has_code = said.clone().apply(Op::Substring(1, code.len() as u32)).equals(text(code));
-                is_right = is_right.or((!is_refused.clone()).and(has_code));
-            }
-            is_refused = is_refused.or(said.not_null());
+            let said = guards.iter().map(|guard| (guard.condition.clone(), int(if may_say(guard) { 1 } else { 2 })));
+            let (group, said) = (format!("etlc_said_{}", outcomes.len() + 1), Expr::Case(said.collect(), None));
+            outcomes.push(learn(&mut plan.steps, &group, Type::Int, said, |item| Select::values([item])));
         }
-        self.record(plan, name, if code.is_some() { is_right } else { !is_refused })
+        let first = outcomes.into_iter().rfold(int(0), |later, outcome| outcome.or_else(later));
+        self.record(plan, name, first.equals(int(code.is_some().into())))
     }
 
     fn record(&mut self, plan: Plan, name: &str, holds: Expr) -> Plan {

@@ -81,7 +81,8 @@ fn mysqld(name: &str, home: &Path) -> Command {
     server.args(["--user=root", "--skip-networking", "--skip-log-bin", "--performance-schema=OFF"]);
     // Commits survive the end of the process, which is all that a test can bring about.
     server.args(["--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=OFF"]);
-    server.arg("--innodb-file-per-table=OFF");
+    // A server that starts removes the temporary files of any other that shares their folder.
+    server.args(["--innodb-file-per-table=OFF", &place("tmpdir", "")]);
     if name == MARIADB {
         // Without accounts, it needs no system tables.
         server.args(["--skip-grant-tables", "--debug-no-sync", "--innodb-flush-method=nosync"]);

@@ -54,7 +54,9 @@ fn fails_when_a_strategy_leaves_out_any_kind_of_write() {
 
 #[test]
 fn fails_when_a_guard_or_a_comparison_is_broken() {
-    for (sound, broken) in [("count(*) > 1", "count(*) > 99"), (" is not t.", " <> t."), ("\"price\" > 0", "1 = 1")] {
+    for (sound, broken) in
+        [("count(*) > 1", "count(*) > 99"), (" is not t.", " <> t."), ("\"price\" > 0", "\"price\" > -9")]
+    {
         let mut script = for_sqlite();
         script.statements.iter_mut().for_each(|statement| statement.text = statement.text.replace(sound, broken));
         let said = run_embedded(&script).expect_err(broken);
@@ -78,8 +80,9 @@ fn passes_on_each_engine_unless_it_is_broken() {
         assert!(refused.unwrap_err().contains("ETL_EMPTY_SOURCE"));
 
         let script = written(engine.dialect(), &[]);
-        let wrong_end = engine.run(&script.replacen("9999-12-31", "9999-12-30", 1), None);
-        assert!(!wrong_end.is_success(), "{}", wrong_end.text());
+        let never_updates = engine.run(&script.replace("= 'update'", "= 'nothing'"), None);
+        assert!(!never_updates.is_success(), "{}", never_updates.text());
+        never_updates.says("FAILED: upsert, step 4");
 
         engine.run(&script, None).succeeds().says(PASSED);
     });

@@ -1,18 +1,29 @@
 //! MySQL renews a table's statistics some seconds after it is written. Until then it may take a full table for an
 //! empty one, and scan it once for each staged row; so the lookups by key say that they want the index.
 
-use crate::sql::{Expr, Ident, Operator, Printer, Rows, Select, Source, TableRef};
+use crate::ir::JoinKind;
+use crate::sql::{Change, Expr, Ident, Operator, Printer, Rows, Select, Source, TARGET, TableRef};
 
-pub fn use_indexes<'a>(p: &mut Printer, aliases: impl Iterator<Item = &'a Ident>) {
-    let hints: Vec<_> = aliases.map(|alias| format!("join_index({})", alias.text())).collect();
+pub fn select(p: &mut Printer, select: &Select) {
+    let mut hints: Vec<_> = looked_up(select).map(|alias| format!("join_index({})", alias.text())).collect();
+    let may_be_reordered = !hints.is_empty() && select.joins.iter().any(|join| join.kind == JoinKind::Inner);
+    let leader = select.from.as_ref().filter(|_| may_be_reordered);
+    hints.extend(leader.map(|staged| format!("join_prefix({})", staged.alias.text())));
     if !hints.is_empty() {
         p.word(" /*+ ").word(&hints.join(" ")).word(" */");
+    }
+    p.word(if may_be_reordered { " /*M! straight_join */" } else { "" });
+}
+
+pub fn change(p: &mut Printer, change: &Change) {
+    if change.using.is_some() {
+        p.word(" /*+ join_index(").ident(&TARGET).word(") */");
     }
 }
 
 /// The aliases of stored tables that a plan joins to staged rows, or searches for each row of an outer query.
 /// A user's own joins are left to the planner.
-pub fn looked_up(select: &Select) -> impl Iterator<Item = &Ident> {
+fn looked_up(select: &Select) -> impl Iterator<Item = &Ident> {
     let is_stored = |source: &Source| matches!(source.rows, Rows::Table(TableRef::Stored(_)));
     let follows_stage = select.from.as_ref().is_some_and(|from| !is_stored(from));
     let joined = select.joins.iter().filter(move |_| follows_stage).map(|join| &join.source);

@@ -40,9 +40,10 @@ const SETTINGS: &[&str] = &[
     "tmp_table_size = 268435456, max_heap_table_size = 268435456, group_concat_max_len = 65536",
 ];
 
-/// Hash joins where there is no index and only there, and keys on derived tables.
+/// Hash joins where there is no index and only there, and keys on derived tables. The cache of
+/// subqueries would take two texts for one if their column's collation does.
 const MARIADB_SETTINGS: &str = "/*M! , join_cache_level = 8, join_buffer_space_limit = 268435456, \
-                                optimizer_switch = 'mrr=off,derived_merge=off' */";
+                                optimizer_switch = 'mrr=off,derived_merge=off,subquery_cache=off' */";
 
 impl Dialect for Mysql {
     fn engine(&self) -> &'static Engine {
@@ -66,7 +67,7 @@ impl Dialect for Mysql {
     }
 
     fn hints(&self, p: &mut Printer, select: &Select) {
-        hints::use_indexes(p, hints::looked_up(select));
+        hints::select(p, select);
     }
 
     fn type_name(&self, ty: Type) -> Spelling {
@@ -134,7 +135,7 @@ impl Dialect for Mysql {
     }
 
     fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
-        hints::use_indexes(p.word("update"), change.using.as_ref().and(Some(&TARGET)).into_iter());
+        hints::change(p.word("update"), change);
         changed_tables(p.word(" "), change);
         p.line().word("set").stack(assignments, |p, (column, value)| {
             p.value(&TARGET.col(column)).word(" = ").value(value);
@@ -143,7 +144,7 @@ impl Dialect for Mysql {
     }
 
     fn delete(&self, p: &mut Printer, change: &Change) {
-        hints::use_indexes(p.word("delete"), change.using.as_ref().and(Some(&TARGET)).into_iter());
+        hints::change(p.word("delete"), change);
         changed_tables(p.word(" ").ident(&TARGET).word(" from "), change);
         finish_change(p, change);
     }
