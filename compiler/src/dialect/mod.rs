@@ -23,7 +23,7 @@ use std::borrow::Cow;
 
 pub use self::engine::*;
 pub use self::objection::Subject;
-pub use self::standard::pattern;
+pub use self::standard::{first_refusal, pattern};
 use crate::ir::{TableName, Type};
 use crate::script::Script;
 use crate::sql::*;

@@ -18,7 +18,7 @@ pub fn rewrite(statements: &mut Statements) {
             repeat_steps(query);
         }
         let mut mentions = Mentions::default();
-        walk(&mut statement, &mut mentions);
+        statement.walk(&mut mentions);
         copier.taken.clear();
         copier.repeated = mentions.stages;
         copier.repeated.retain(|_, count| *count > 1);
@@ -26,7 +26,7 @@ pub fn rewrite(statements: &mut Statements) {
             if let Statement::Update(change, _) | Statement::Delete(change) = &statement {
                 copier.taken.extend(change.using.iter().filter_map(|using| stage_of(&using.source)).cloned());
             }
-            walk(&mut statement, &mut copier);
+            statement.walk(&mut copier);
         }
         for copy in copier.copies.drain(..) {
             made.push((copy.name.clone(), Temporary::Table));
@@ -48,16 +48,6 @@ fn query_of(statement: &mut Statement) -> Option<&mut Query> {
         | Statement::Insert { rows: query, .. }
         | Statement::Show(_, query) => Some(query),
         _ => None,
-    }
-}
-
-/// Visits the parts of a statement that can name a stage.
-fn walk(statement: &mut Statement, visitor: &mut dyn Visitor) {
-    if let Statement::Update(change, _) | Statement::Delete(change) = statement {
-        change.using.iter_mut().for_each(|using| using.source.walk(visitor));
-        change.filter.walk(visitor);
-    } else if let Some(query) = query_of(statement) {
-        query.walk(visitor);
     }
 }
 
