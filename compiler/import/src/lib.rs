@@ -135,7 +135,7 @@ fn decode(bytes: &[u8], label: Option<&str>) -> Result<String, String> {
     let encoding =
         encoding_rs::Encoding::for_label(label.as_bytes()).ok_or(format!("`{label}` is no known encoding"))?;
     match encoding.decode(bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        (text, _, false) if !text.contains('\0') => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
         (_, used, _) => Err(format!("this is not {} text; name its encoding, as in `--encoding gbk`", used.name())),
     }
 }

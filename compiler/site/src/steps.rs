@@ -27,9 +27,6 @@ pub fn steps(script: &Script) -> Vec<Step> {
         let ending = |statement: &Statement| if statement.kind == StatementKind::Client { "\n" } else { ";\n" };
         let sql: String = statements.iter().flat_map(|statement| [&statement.text, ending(statement)]).collect();
         let refusals = refusals(&sql);
-        let writes = |statement: &Statement| {
-            ["insert", "update", "delete", "merge", "truncate"].iter().any(|verb| statement.text.starts_with(verb))
-        };
         let kind = match &statements[0].comment {
             None => Kind::Session,
             _ if statements.iter().any(writes) => Kind::Write,
@@ -52,4 +49,11 @@ fn refusals(sql: &str) -> Vec<String> {
         }
     }
     codes
+}
+
+/// Whether a statement changes a stored table. Those have quoted names, and a run's own tables do not.
+fn writes(statement: &Statement) -> bool {
+    let first_line = statement.text.lines().next().unwrap_or_default();
+    let is_change = ["insert", "update", "delete", "merge", "truncate"].iter().any(|verb| first_line.starts_with(verb));
+    is_change && first_line.contains(['"', '`', '['])
 }

@@ -21,6 +21,15 @@ fn dumps_of_the_usual_engines_become_sources() {
 }
 
 #[test]
+fn a_script_reads_the_same_however_it_was_saved() {
+    let clean = fs::read_to_string(fixture("vendors.sql")).unwrap();
+    let read = |script: &str| import(&holding("t.sql", script), &["t.sql"]);
+    for variant in [clean.replace('\n', "\r"), clean.replace(' ', "\u{a0}"), format!("\u{feff}{clean}")] {
+        assert_eq!(read(&variant), read(&clean));
+    }
+}
+
+#[test]
 fn oracles_date_keeps_its_time_of_day() {
     let script = r#"CREATE TABLE "HR"."STAFF" ("ID" NUMBER(6,0) NOT NULL ENABLE, "NAME" VARCHAR2(20 BYTE), "HIRED" DATE,
         CONSTRAINT "PK" PRIMARY KEY ("ID") USING INDEX PCTFREE 10 STORAGE(INITIAL 65536) ENABLE) SEGMENT CREATION IMMEDIATE;

@@ -2,6 +2,7 @@
 
 mod ddl;
 mod drift;
+mod fuzzing;
 mod migrate;
 mod sheets;
 mod site;

@@ -32,7 +32,8 @@ struct Reader<'a> {
 }
 
 pub fn read(file: &str, script: &str, model: &mut Model, problems: &mut Problems) -> Result<(), String> {
-    let tokens = cursor::tokens(script)?;
+    // Some dialects would take these spaces for parts of names.
+    let tokens = cursor::tokens(&script.replace(['\u{a0}', '\u{3000}'], " "))?;
     let mentions =
         |words| (0..tokens.len()).any(|start| Cursor { rest: &tokens[start..], folds_to_upper: false }.is_at(words));
     let is_oracle = mentions("varchar2 nvarchar2 pctfree");

@@ -1,6 +1,10 @@
 //! Workbooks and CSV files as rows of text.
 
-use std::{io::Cursor, sync::Arc};
+use std::{
+    io::Cursor,
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+};
 
 use calamine::{Data, Dimensions, Reader, SheetType, SheetVisible, Sheets};
 
@@ -73,12 +77,18 @@ fn cell_text(value: Data) -> String {
     }
 }
 
+const UNREADABLE: &str = "this is no workbook that can be read; is it damaged, or locked with a password?";
+
 type Book<'a> = Sheets<Cursor<&'a [u8]>>;
 
 pub fn workbook(file: &str, bytes: &[u8], problems: &mut Problems) -> Result<Vec<Grid>, String> {
     limits::check_archive(bytes)?;
-    let unreadable = "this is no workbook that can be read; is it damaged, or locked with a password?";
-    let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| unreadable)?;
+    // The reader panics on some kinds of damage.
+    panic::catch_unwind(AssertUnwindSafe(|| sheets(file, bytes, problems))).unwrap_or_else(|_| Err(UNREADABLE.into()))
+}
+
+fn sheets(file: &str, bytes: &[u8], problems: &mut Problems) -> Result<Vec<Grid>, String> {
+    let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| UNREADABLE)?;
     let mut grids = Vec::new();
     for sheet in book.sheets_metadata().to_vec() {
         let mut grid = Grid::new(format!("{file}, sheet \"{}\"", sheet.name), &sheet.name);
@@ -122,11 +132,13 @@ fn fill(grid: &mut Grid, book: &mut Book) -> Result<(), Box<dyn std::error::Erro
     Ok(())
 }
 
+/// `text` has no NUL, and its lines end in `\n`.
 pub fn csv(file: &str, text: &str, delimiter: u8) -> Result<Grid, String> {
     let stem = std::path::Path::new(file).file_stem().unwrap_or_default();
     let mut grid = Grid::new(file.to_owned(), &stem.to_string_lossy());
     // The reader passes over empty lines, but a spreadsheet counts them as rows.
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    // It also lets an unclosed quote take the rest of the file, which shows in that it takes this last line too.
+    let text = format!("{text}\n\0");
     let mut reader =
         csv::ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(text.as_bytes());
     let mut row = 0;
@@ -135,7 +147,11 @@ pub fn csv(file: &str, text: &str, delimiter: u8) -> Result<Grid, String> {
         let start = record.position().map_or(0, |position| position.byte() as usize);
         row += text.bytes().skip(start).take_while(|&byte| byte == b'\n').count();
         for (column, field) in record.iter().enumerate() {
-            grid.set(row, column, field)?;
+            match field.strip_suffix('\0') {
+                None => grid.set(row, column, field)?,
+                Some("") => {}
+                Some(_) => return Err(format!("a quote in row {} is never closed", row + 1)),
+            }
         }
         row += 1;
     }

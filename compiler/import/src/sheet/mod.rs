@@ -62,14 +62,16 @@ pub fn read_workbook(
 
 /// The delimiter is the one that gives the file a header.
 pub fn read_csv(file: &str, text: &str, vocabulary: &Vocabulary, problems: &mut Problems) -> Result<Vec<Row>, String> {
+    let mut cause = NO_HEADER.to_owned();
     for delimiter in *b",;\t|" {
+        let Ok(grid) = grid::csv(file, text, delimiter).map_err(|error| cause = error) else { continue };
         let mut ignored = BTreeSet::new();
-        if let Some(rows) = rows::read(&grid::csv(file, text, delimiter)?, vocabulary, &mut ignored, problems) {
+        if let Some(rows) = rows::read(&grid, vocabulary, &mut ignored, problems) {
             report_ignored(file, ignored, problems);
             return Ok(rows);
         }
     }
-    Err(NO_HEADER.into())
+    Err(cause)
 }
 
 /// The views, functions, presets and params that rows hold as `.etl` text.
