@@ -104,7 +104,7 @@ fn fuzz() {
     for seed in first..first + setting("ETLC_FUZZ_ROUNDS", 60) {
         let random = &mut Rng::with_seed(seed);
         let mut options = Options::default();
-        let (name, bytes) = match seed % 5 {
+        let (name, bytes) = match seed % 6 {
             0 => ("m.csv", mutate_text(&csv, random).into_bytes()),
             1 => {
                 options.copies =
@@ -113,7 +113,12 @@ fn fuzz() {
             }
             2 => ("m.xlsx", mutate_cells(&xlsx, random)),
             3 => ("m.xlsx", mutate_cells(&xls, random)),
-            _ => ("m.xlsx", mutate_part(&xlsx, random)),
+            4 => ("m.xlsx", mutate_part(&xlsx, random)),
+            _ => {
+                let mut bytes = xls.clone();
+                (0..random.usize(1..5)).for_each(|_| bytes[random.usize(..xls.len())] = random.u8(..));
+                ("m.xls", bytes)
+            }
         };
         assert!(panic::catch_unwind(AssertUnwindSafe(|| exercise(name, &bytes, &options))).is_ok(), "seed {seed}");
     }

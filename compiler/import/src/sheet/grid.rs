@@ -124,11 +124,11 @@ fn fill(grid: &mut Grid, book: &mut Book) -> Result<(), Box<dyn std::error::Erro
         }
     }
     let regions = match book {
-        Sheets::Xlsx(xlsx) => xlsx.worksheet_merge_cells(&name).transpose()?,
-        Sheets::Xls(xls) => xls.worksheet_merge_cells(&name),
-        _ => None,
+        Sheets::Xlsx(xlsx) => xlsx.merge_cells_by_sheet_name(&name)?,
+        Sheets::Xls(xls) => xls.merge_cells_by_sheet_name(&name)?,
+        _ => Vec::new(),
     };
-    grid.merge(&regions.unwrap_or_default());
+    grid.merge(&regions);
     Ok(())
 }
 
