@@ -54,29 +54,29 @@ impl<'a> Zipper<'a> {
         case([(moment.clone().null(), self.stored_open())], self.stored_end(moment))
     }
 
-    pub fn from_of(&self, alias: &Ident) -> Expr {
+    pub fn stored_from(&self, alias: &Ident) -> Expr {
         alias.col(&column::name(self.from))
     }
 
-    pub fn to_of(&self, alias: &Ident) -> Expr {
+    pub fn stored_to(&self, alias: &Ident) -> Expr {
         alias.col(&column::name(self.to))
     }
 
     pub fn start(&self, alias: &Ident) -> Expr {
-        column::read(self.from, self.from_of(alias))
+        column::read(self.from, self.stored_from(alias))
     }
 
     /// Only for a closed version.
     pub fn end(&self, alias: &Ident) -> Expr {
-        let last = column::read(self.to, self.to_of(alias));
+        let last = column::read(self.to, self.stored_to(alias));
         if self.history.inclusive { last.apply(Op::ShiftDays(1)) } else { last }
     }
 
     pub fn is_open(&self, alias: &Ident) -> Expr {
         if self.history.open == Value::Null {
-            self.to_of(alias).null()
+            self.stored_to(alias).null()
         } else {
-            self.to_of(alias).equals(self.stored_open())
+            self.stored_to(alias).equals(self.stored_open())
         }
     }
 
@@ -85,29 +85,29 @@ impl<'a> Zipper<'a> {
     }
 
     pub fn starts_before(&self, alias: &Ident, moment: Expr) -> Expr {
-        self.from_of(alias).below(self.stored_start(moment))
+        self.stored_from(alias).below(self.stored_start(moment))
     }
 
     pub fn starts_from(&self, alias: &Ident, moment: Expr) -> Expr {
-        self.from_of(alias).at_least(self.stored_start(moment))
+        self.stored_from(alias).at_least(self.stored_start(moment))
     }
 
     pub fn starts_at(&self, alias: &Ident, moment: Expr) -> Expr {
-        self.from_of(alias).equals(self.stored_start(moment))
+        self.stored_from(alias).equals(self.stored_start(moment))
     }
 
     pub fn ends_at(&self, alias: &Ident, moment: Expr) -> Expr {
-        self.to_of(alias).equals(self.stored_end(moment))
+        self.stored_to(alias).equals(self.stored_end(moment))
     }
 
     /// It is open, or ends at this moment or later.
     pub fn reaches(&self, alias: &Ident, moment: Expr) -> Expr {
-        self.or_null_end(alias, self.to_of(alias).at_least(self.stored_end(moment)))
+        self.or_null_end(alias, self.stored_to(alias).at_least(self.stored_end(moment)))
     }
 
     /// It is open, or ends after this moment.
     pub fn outlasts(&self, alias: &Ident, moment: Expr) -> Expr {
-        let (to, moment) = (self.to_of(alias), column::stage(self.to, moment));
+        let (to, moment) = (self.stored_to(alias), column::stage(self.to, moment));
         self.or_null_end(alias, if self.history.inclusive { to.at_least(moment) } else { to.above(moment) })
     }
 
@@ -117,10 +117,10 @@ impl<'a> Zipper<'a> {
 
     /// It holds at some moment from `first` to `last`.
     pub fn overlaps(&self, alias: &Ident, first: Expr, last: Expr) -> Expr {
-        self.from_of(alias).at_most(self.stored_start(last)).and(self.outlasts(alias, first))
+        self.stored_from(alias).at_most(self.stored_start(last)).and(self.outlasts(alias, first))
     }
 
     fn or_null_end(&self, alias: &Ident, condition: Expr) -> Expr {
-        if self.history.open == Value::Null { condition.or(self.to_of(alias).null()) } else { condition }
+        if self.history.open == Value::Null { condition.or(self.stored_to(alias).null()) } else { condition }
     }
 }

@@ -30,7 +30,7 @@ pub fn load(job: &mut Job, retain: Retention) -> Counts {
     let is_expired = match zipper {
         Some(zipper) => {
             let first_moment = convert::cast(first_kept, Type::Date, zipper.moment_type());
-            zipper.to_of(&T).at_most(zipper.stored_end(first_moment)).and(zipper.is_closed(&T))
+            zipper.stored_to(&T).at_most(zipper.stored_end(first_moment)).and(zipper.is_closed(&T))
         }
         None => {
             let day = super::replace_partition::partition(job);

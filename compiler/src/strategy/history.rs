@@ -170,7 +170,7 @@ fn find_changes(job: &mut Job, batch: &Batch, moment: &Moment, holds: Expr, clos
                 .and(zipper.starts_at(&T, at.clone()).or(zipper.ends_at(&T, at.clone())));
         }
     }
-    let kept = vec![zipper.from_of(&T).into(), zipper.to_of(&T).into()];
+    let kept = vec![zipper.stored_from(&T).into(), zipper.stored_to(&T).into()];
     let number = zipper.history.version.map(|version| {
         let name = job.column_name(version);
         let last = job.target(&V).aggregate(V.col(&name).apply(Op::Max), job.same_key(&V, &B));
@@ -213,7 +213,7 @@ pub fn rewind(job: &mut Job) {
     );
     let was_closed = in_scope
         .and(zipper.starts_before(&T, at.clone()))
-        .and(zipper.to_of(&T).at_least(zipper.stored_end(at)))
+        .and(zipper.stored_to(&T).at_least(zipper.stored_end(at)))
         .and(zipper.is_closed(&T));
     let mut reopening = vec![(column::name(zipper.to), zipper.stored_open())];
     reopening.extend(job.set_flag(zipper.history.current, true));

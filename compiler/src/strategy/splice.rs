@@ -16,7 +16,7 @@ pub fn reconcile(job: &mut Job, changes: &Changes, moment: &Moment, numbers: Opt
     let row = items(&job.key(), &T)
         .into_iter()
         .chain(stored_items(&values, &T))
-        .chain([zipper.from_of(&T).into(), zipper.to_of(&T).into()]);
+        .chain([zipper.stored_from(&T).into(), zipper.stored_to(&T).into()]);
     let old = changes
         .source()
         .select::<Item>(row)

@@ -30,19 +30,22 @@ pub fn verify(table: &Table) -> Plan {
                 "keys with more than one open version",
                 repeated(keys_where(zipper.is_open(&T)), key_values.clone()),
             );
-            let is_undated = zipper.from_of(&T).null().or(if zipper.history.open == Value::Null {
+            let is_undated = zipper.stored_from(&T).null().or(if zipper.history.open == Value::Null {
                 !TRUE
             } else {
-                zipper.to_of(&T).null()
+                zipper.stored_to(&T).null()
             });
             of_keys(
                 "versions that are empty or lack a date",
                 keys_where(is_undated.or(!zipper.outlasts(&T, zipper.start(&T)))),
             );
-            let next =
-                call_over(Op::Lead, [zipper.start(&T)], Window::new(key_values, vec![zipper.from_of(&T).ascending()]));
+            let next = call_over(
+                Op::Lead,
+                [zipper.start(&T)],
+                Window::new(key_values, vec![zipper.stored_from(&T).ascending()]),
+            );
             let mut ordered = keys_where(TRUE);
-            ordered.items.extend([zipper.to_of(&T).into(), next.named(&NEXT)]);
+            ordered.items.extend([zipper.stored_to(&T).into(), next.named(&NEXT)]);
             let overlaps = T.col(&NEXT).not_null().and(zipper.outlasts(&T, T.col(&NEXT)));
             of_keys(
                 "versions that overlap the next",
