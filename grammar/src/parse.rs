@@ -115,8 +115,9 @@ impl Piece {
         let decl = Lower::new(&text[self.next..], self.next, &mut errors).declaration(pair);
         let (read, rest) = text.split_at(decl.span.end as usize);
         let following = Lexer::new(rest).code().next().map(|token| token.text(rest));
-        let ends_here =
-            following.is_none_or(|it| declaration_keyword(it).is_some() || it == "}" && read.ends_with('}'));
+        let ends_here = following.is_none_or(|it| {
+            declaration_keyword(it).is_some() || it == "}" && read.ends_with('}') && errors.is_empty()
+        });
         ends_here.then(|| {
             self.errors.append(&mut errors);
             decl

@@ -137,7 +137,12 @@ impl Checker<'_> {
                 if !mapper.is_sure {
                     return (Some(value), origin);
                 }
-                if matches!(value.kind, crate::ir::ExprKind::Column(..)) && !mapper.query.group_by.contains(&value) {
+                // A column of an input with a mistake may have been meant as its partition, which needs no grouping.
+                let is_known = !input.facts.lacks_properties && value.ty != Type::Error;
+                if is_known
+                    && matches!(value.kind, crate::ir::ExprKind::Column(..))
+                    && !mapper.query.group_by.contains(&value)
+                {
                     self.scope.grouping.implicit.push((span, column.span, column.name.clone()));
                 }
                 if !types::goes_into(value.ty, column.ty) {

@@ -145,13 +145,21 @@ impl<'t> Lower<'t, '_> {
 
     fn mappings(&mut self, pair: Pair<'t>) -> Mappings {
         let span = self.span(&pair);
-        let items = self.items(Parts::of(pair), ',', |this, pair| {
+        let reported = self.errors.len();
+        let mut items = self.items(Parts::of(pair), ',', |this, pair| {
             let start = this.span(&pair);
             let mapping = this.mapping(pair);
             let span = start.to(mapping.value.span);
             (mapping, span)
         });
-        Mappings { items, incomplete: false, span }
+        // In `a = s b`, the `b` that lacks a comma is as likely a part of the value as a column of its own.
+        let is_stray =
+            |it: &Mapping| it.is_shorthand() && self.errors[reported..].iter().any(|error| error.span == it.value.span);
+        let Some(stray) = items.iter().skip(1).position(is_stray) else {
+            return Mappings { items, incomplete: false, span };
+        };
+        items[stray].value.kind = ExprKind::Error;
+        Mappings { items: items[..=stray].into(), incomplete: true, span }
     }
 
     pub(crate) fn mapping(&mut self, pair: Pair<'t>) -> Mapping {

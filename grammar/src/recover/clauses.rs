@@ -106,7 +106,9 @@ impl Recovery<'_> {
                 Some((table, next)) if self.is(next, "when") => {
                     ClauseKind::Into(table, Some(self.broken_expr(next + 1..end)))
                 }
-                Some((table, next)) if !self.is(next, ".") => return (Some(ClauseKind::Into(table, None)), true),
+                Some((table, next)) if !self.cuts_short(&table, next) => {
+                    return (Some(ClauseKind::Into(table, None)), true);
+                }
                 _ => ClauseKind::LostInto,
             },
             "check" if start + 2 < end && self.is(start + 2, ":") => match self.name(start + 1) {
@@ -158,6 +160,13 @@ impl Recovery<'_> {
     /// The input at the start of `range`, unless its table's name is cut short.
     fn input(&mut self, range: Range<usize>) -> Option<Input> {
         let (input, next) = self.read(Rule::input, range, |lower, pair| lower.input(pair))?;
-        (!self.is(next, ".")).then_some(input)
+        (!self.cuts_short(&input.table, next)).then_some(input)
+    }
+
+    /// Whether the token that does not fit after a table suggests that a dot or a part of its name is missing.
+    fn cuts_short(&self, table: &Path, next: usize) -> bool {
+        let is_stray_name =
+            self.is_name(next) && !self.tokens[next].starts_line && !crate::is_reserved(self.word(next));
+        self.is(next, ".") || is_stray_name && table.qualifier().is_empty()
     }
 }
