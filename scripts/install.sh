@@ -45,10 +45,11 @@ install_sqlite() {
 
 install_postgres() {
   have jq openssl || from_apt jq openssl
-  have psql initdb pg_ctl && return
-  # Debian keeps the server's programs off PATH.
-  compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || from_apt postgresql
-  PATH=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1):$PATH
+  # Debian keeps the server's programs off PATH, and the psql on it is a launcher that starts slowly.
+  local debian='/usr/lib/postgresql/*/bin/initdb'
+  have psql initdb pg_ctl || compgen -G "$debian" >/dev/null || from_apt postgresql
+  compgen -G "$debian" >/dev/null || return 0
+  PATH=$(dirname "$(compgen -G "$debian" | sort -V | tail -n 1)"):$PATH
 }
 
 # duckdb_as PROGRAM VERSION. The link skips the package's launcher, which starts Python at every call.
