@@ -21,6 +21,7 @@ use crate::{
 };
 
 /// A table or view with its facts, on the way into the catalog.
+#[expect(clippy::large_enum_variant, reason = "it is only passed on, never stored")]
 enum Resolved {
     Table(TableId, Table),
     View(ViewId, View),
