@@ -34,7 +34,8 @@ impl Backend<'_> {
             }
         }
         for view in &self.program.views {
-            self.check_name(&view.name, view.span, &mut found);
+            self.check_length(&view.name, view.span, &mut found);
+            view.name.text.split('.').for_each(|part| self.ask(Subject::Name(part), view.span, &mut found));
             view.columns.iter().for_each(|column| self.check_name(&column.name, column.span, &mut found));
             for branch in &view.branches {
                 self.check_query(&branch.query, view.span, &mut found);
@@ -82,6 +83,10 @@ impl Backend<'_> {
 
     fn check_name(&self, name: &Name, span: Span, found: &mut Vec<Diagnostic>) {
         self.ask(Subject::Name(&name.text), span, found);
+        self.check_length(name, span, found);
+    }
+
+    fn check_length(&self, name: &Name, span: Span, found: &mut Vec<Diagnostic>) {
         let (length, limit, unit) = match self.setting.engine.longest_name {
             NameLimit::None => return,
             NameLimit::Bytes(limit) => (name.text.len(), limit, "bytes"),

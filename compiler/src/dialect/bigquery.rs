@@ -12,7 +12,7 @@ const ENGINE: Engine = Engine {
     date_option: "--parameter=run_date::2024-03-01",
     // A scheduled query has this parameter too, as a date.
     run_parameter: "cast(@run_date as string)",
-    only_checked: Some("analysed by ZetaSQL"),
+    only_checked: Some("run on ZetaSQL, the reference evaluator of its language"),
     is_one_request: true,
     quotes: ('`', '`'),
     longest_name: NameLimit::Characters(300),
@@ -75,6 +75,11 @@ impl Dialect for Bigquery {
         })
     }
 
+    /// Only a view's name can have a dot, and even in quotes that would start a table's.
+    fn escape_name(&self, name: &str, out: &mut String) {
+        out.push_str(&name.replace('.', "__"));
+    }
+
     fn string(&self, text: &str, out: &mut String) {
         standard::push_escaping(text, &[], out);
     }
@@ -94,6 +99,10 @@ impl Dialect for Bigquery {
     }
 
     fn begin(&self, p: &mut Printer, session: &Session) {
+        // Variables must come first in a script or a block. With a block, scripts can follow each other.
+        if !session.variables.is_empty() {
+            p.word("begin").line();
+        }
         for fact in &session.variables {
             p.word("declare ").word(&fact.variable()).word(" ").word(plain_type(fact.ty)).end();
         }
@@ -109,6 +118,9 @@ impl Dialect for Bigquery {
         }
         // They would be stored, and paid for, for a day.
         standard::drop_stages(p, temporary);
+        if p.has_printed("begin\n") {
+            p.commands(&["end"]);
+        }
     }
 
     fn stage(&self, p: &mut Printer, stage: &Stage) {

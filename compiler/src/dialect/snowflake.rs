@@ -94,8 +94,9 @@ impl Dialect for Snowflake {
             p.commands(&["set etlc_given = '&run_date'"]);
         }
         p.client_commands(&["!set variable_substitution=false"]);
-        p.word("alter session set").stack(
-            [
+        standard::alter_session(
+            p,
+            &[
                 "autocommit = true",
                 "transaction_abort_on_error = true",
                 "error_on_nondeterministic_update = true",
@@ -104,9 +105,7 @@ impl Dialect for Snowflake {
                 "time_input_format = 'AUTO'",
                 "timestamp_input_format = 'AUTO'",
             ],
-            |p, setting| _ = p.word(setting),
         );
-        p.end();
     }
 
     fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]) {
@@ -119,7 +118,10 @@ impl Dialect for Snowflake {
     }
 
     fn variables(&self, p: &mut Printer, facts: &[Fact], query: &Query) {
-        p.word("set (").list(facts, |p, fact| _ = p.word(&fact.variable())).word(") = ");
+        match facts {
+            [fact] => p.word("set ").word(&fact.variable()).word(" = "),
+            _ => p.word("set (").list(facts, |p, fact| _ = p.word(&fact.variable())).word(") = "),
+        };
         p.block(|p| _ = p.query(query)).end();
     }
 

@@ -50,7 +50,7 @@ pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
         Op::Joins(ty) => return dialect.spell(Op::Same(ty)),
         Op::Like => "{0} like {1}",
         Op::Probe | Op::Collated | Op::ExactText | Op::OrderedText | Op::FixedText | Op::ExactDecimal(_) => "{0}",
-        Op::Fingerprint | Op::TextKey | Op::LooseText => "{0}",
+        Op::Fingerprint | Op::TextKey | Op::ConstantKey | Op::LooseText | Op::NeverNull => "{0}",
         Op::Length => "length({0})",
         Op::Trim => "trim({0})",
         Op::TrimEnd => "rtrim({0})",
@@ -184,4 +184,8 @@ pub fn drop_stages(p: &mut Printer, temporary: &[(Ident, Temporary)]) {
     for (name, _) in temporary.iter().filter(|(_, kind)| *kind != Temporary::Facts) {
         p.word("drop table ").stage(name).end();
     }
+}
+
+pub fn alter_session(p: &mut Printer, settings: &[&str]) {
+    settings.iter().for_each(|setting| p.word("alter session set ").word(setting).end());
 }

@@ -4,7 +4,7 @@ use std::mem;
 
 use super::scope::Scope;
 use super::walk::{Pass, wrap};
-use crate::ir::Type;
+use crate::ir::{Type, Value};
 use crate::sql::{Callee, Expr, Ident, Item, Op, Operator, Select, Source, TRUE, all};
 use crate::strategy::ACTION;
 
@@ -116,8 +116,14 @@ fn compare(values: &mut [Expr], key: Op, scope: &Scope) {
             wrap(other, |day| day.apply(Op::LooseText));
         }
     } else if values.iter().any(|value| scope.is_text(value)) && !values.iter().any(is_settled) {
+        let is_constant = |value: &Expr| matches!(value, Expr::Literal(Value::Text(text)) if text.len() < 1000);
+        let has_variable = !values.iter().all(is_constant);
         for value in values.iter_mut().filter(|value| operand_of(value, key).is_none()) {
-            wrap(value, |text| if key == Op::TextKey { instead_of_exact(text, key) } else { text.apply(key) });
+            wrap(value, |text| match key {
+                Op::TextKey if has_variable && is_constant(&text) => text.apply(Op::ConstantKey),
+                Op::TextKey => instead_of_exact(text, key),
+                _ => text.apply(key),
+            });
         }
     }
 }
@@ -128,7 +134,8 @@ fn needs_key(value: &Expr, scope: &Scope) -> bool {
 
 /// Applies an operation that sets the collation itself.
 fn instead_of_exact(text: Expr, op: Op) -> Expr {
-    operand_of(&text, Op::ExactText).cloned().unwrap_or(text).apply(op)
+    let text = operand_of(&text, Op::Probe).unwrap_or(&text);
+    operand_of(text, Op::ExactText).unwrap_or(text).clone().apply(op)
 }
 
 fn operand_of(expr: &Expr, op: Op) -> Option<&Expr> {

@@ -107,7 +107,8 @@ impl Selftest {
             table: table.clone(),
             edits: vec![(String::new(), Edit::Delete(Rows::Where(TRUE)))],
         };
-        let plan = Plan { writes: tables.iter().map(emptied).collect(), ..Plan::default() };
+        let tables = tables.iter().filter(|table| table.columns[0].name != storage::TURN);
+        let plan = Plan { writes: tables.map(emptied).collect(), ..Plan::default() };
         append(&mut script, "Remove what an earlier selftest has left", backend.script(Vec::new(), plan));
         script
     }

@@ -37,6 +37,8 @@ pub enum Op {
     Collated,
     /// A value that is equal for two texts only if they are the same, and that serves only to compare them.
     TextKey,
+    /// The same for a constant, which needs no collation of its own.
+    ConstantKey,
     /// Text that takes on the collation of the column that it is compared with.
     LooseText,
     /// Text that sorts by code point.
@@ -53,6 +55,8 @@ pub enum Op {
     /// Text without trailing spaces, in the type that compares with a `char(n)` column through its index.
     FixedText,
 
+    /// A value that is known not to be NULL.
+    NeverNull,
     NullIfZero,
     /// Has the sign of `{0}`; `{1}` is not zero. The type is the result's.
     Remainder(Type),

@@ -10,6 +10,7 @@ mod session;
 pub mod spark;
 mod sqlite;
 mod trino;
+mod zetasql;
 
 use std::{
     env,
@@ -69,6 +70,7 @@ const KNOWN: &[(&str, Start)] = &[
     ("databricks", || Box::new(spark::Spark::start("databricks", "3"))),
     ("hive", || Box::new(spark::Spark::start("hive", "4"))),
     ("trino", || Box::new(trino::Trino::start())),
+    ("zetasql", || Box::new(zetasql::Zetasql::start())),
 ];
 
 /// The engines that `ETLC_ENGINES` lists, with commas or spaces between them.

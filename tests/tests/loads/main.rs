@@ -10,6 +10,7 @@ mod model;
 mod mysql;
 mod play;
 mod selftest;
+mod serverless;
 mod stored;
 mod text;
 mod watch;

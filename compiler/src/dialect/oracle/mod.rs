@@ -19,7 +19,8 @@ pub struct Oracle;
 
 const ENGINE: Engine = Engine {
     name: "oracle",
-    command: "NLS_LANG=.AL32UTF8 sqlplus -L -S LOGON @{script} {date}",
+    // The end of its input makes it exit, and keeps it from asking for a date that was not given.
+    command: "NLS_LANG=.AL32UTF8 sqlplus -L -S LOGON @{script} {date}< /dev/null",
     date_option: "\"'2024-03-01'\"",
     run_parameter: "sys_context('clientcontext', 'etlc_given')",
     only_checked: Some("parsed by sqlfluff"),
@@ -109,7 +110,7 @@ impl Dialect for Oracle {
         p.client_commands(&[
             "whenever sqlerror exit failure rollback",
             "whenever oserror exit failure rollback",
-            "set autocommit off exitcommit off sqlblanklines on verify off feedback off",
+            "set autocommit off exitcommit off sqlblanklines on escape off verify off feedback off",
         ]);
         if session.takes_date(p.run_date) {
             p.client_commands(&["set define on"]);
@@ -117,8 +118,9 @@ impl Dialect for Oracle {
             end_block(p);
         }
         p.client_commands(&["set define off"]);
-        p.word("alter session set").indented(|p| {
-            for setting in [
+        standard::alter_session(
+            p,
+            &[
                 "nls_comp = binary",
                 "nls_sort = binary",
                 "nls_calendar = 'GREGORIAN'",
@@ -127,21 +129,17 @@ impl Dialect for Oracle {
                 "nls_timestamp_format = 'YYYY-MM-DD HH24:MI:SS.FF6'",
                 "nls_timestamp_tz_format = 'YYYY-MM-DD HH24:MI:SS.FF6 TZH:TZM'",
                 "time_zone = '+00:00'",
-            ] {
-                p.line().word(setting);
-            }
-        });
-        p.end();
+                "isolation_level = read committed",
+            ],
+        );
     }
 
-    fn begin_writes(&self, p: &mut Printer) {
-        p.commands(&["set transaction isolation level read committed"]);
-    }
+    /// The first write starts it.
+    fn begin_writes(&self, _: &mut Printer) {}
 
     fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]) {
         p.commands(&[if commit { "commit" } else { "rollback" }]);
         standard::drop_stages(p, temporary);
-        p.client_commands(&["exit success"]);
     }
 
     fn stage_name(&self, p: &mut Printer, name: &Ident) {
@@ -172,7 +170,7 @@ impl Dialect for Oracle {
 
     fn refuse(&self, p: &mut Printer, guards: &[Guard]) {
         // No part of a message is NULL, so none is tested.
-        let known = |part: &Expr| if may_be_null(part) { part.clone().or_else(text("?")) } else { part.clone() };
+        let known = |part: &Expr| if may_be_null(part) { part.clone().apply(Op::NeverNull) } else { part.clone() };
         let mut guards = guards.to_vec();
         for guard in &mut guards {
             if let Expr::Concat(parts) = &mut guard.message {
@@ -259,7 +257,7 @@ fn attribute(fact: &Fact) -> String {
 fn may_be_null(part: &Expr) -> bool {
     match part {
         Expr::Literal(Value::Text(_)) => false,
-        Expr::Call(call) => !matches!(call.callee, Callee::Op(Op::Character(_))),
+        Expr::Call(call) => !matches!(call.callee, Callee::Op(Op::Character(_) | Op::NeverNull)),
         Expr::Coalesce(values) => values.iter().all(may_be_null),
         Expr::Concat(parts) => parts.iter().any(may_be_null),
         _ => true,

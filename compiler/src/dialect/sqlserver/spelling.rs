@@ -38,6 +38,7 @@ pub fn spell(op: Op) -> Spelling {
         Op::ExactText => EXACT,
         // Under every collation, comparisons ignore trailing spaces.
         Op::TextKey => return format!("{EXACT} + N'.'").into(),
+        Op::ConstantKey => "{0} + N'.'",
         Op::LooseText => "cast({0} as nvarchar(max)) collate database_default",
         // UTF-8 sorts by code point, which UTF-16 does not.
         Op::OrderedText => {

@@ -76,8 +76,8 @@ impl<'a> Printer<'a> {
         statements.iter().for_each(|statement| self.word(statement).end());
     }
 
-    pub fn has_printed(&self, statement: &str) -> bool {
-        self.statements.iter().any(|printed| printed.text == statement)
+    pub fn has_printed(&self, opening: &str) -> bool {
+        self.statements.iter().any(|statement| statement.text.starts_with(opening))
     }
 
     /// Commands for the stock client, not the engine.
