@@ -80,6 +80,14 @@ impl Dialect for Bigquery {
         out.push_str(&name.replace('.', "__"));
     }
 
+    /// A subquery's column hides an outer alias of the same name, so each alias gets one that no column can have.
+    fn alias(&self, p: &mut Printer, alias: &Ident) {
+        match alias {
+            Ident::Plain(name) => p.word(if name.starts_with("etlc_") { "" } else { "etlc_" }).word(name),
+            Ident::User(name) => p.quoted(&format!("etlc_as_{name}"), true),
+        };
+    }
+
     fn string(&self, text: &str, out: &mut String) {
         standard::push_escaping(text, &[], out);
     }

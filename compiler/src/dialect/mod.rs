@@ -138,6 +138,10 @@ pub trait Dialect: Sync {
 
     fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]);
 
+    fn alias(&self, p: &mut Printer, alias: &Ident) {
+        p.ident(alias);
+    }
+
     fn stage_name(&self, p: &mut Printer, name: &Ident) {
         p.ident(name);
     }

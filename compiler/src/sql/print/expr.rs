@@ -105,7 +105,7 @@ impl Printer<'_> {
         use Precedence::*;
         match expr {
             _ if self.overflows() => {}
-            Expr::Column(alias, column) => _ = self.ident(alias).word(".").ident(column),
+            Expr::Column(alias, column) => _ = self.alias(alias).word(".").ident(column),
             Expr::Own(column) => _ = self.ident(column),
             Expr::Literal(value) => self.literal(value, least),
             Expr::Fact(fact) => self.dialect.fact(self, fact),

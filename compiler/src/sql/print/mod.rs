@@ -92,6 +92,11 @@ impl<'a> Printer<'a> {
         }
     }
 
+    pub fn alias(&mut self, alias: &Ident) -> &mut Self {
+        self.dialect.alias(self, alias);
+        self
+    }
+
     pub fn idents<'i>(&mut self, idents: impl IntoIterator<Item = &'i Ident>) -> &mut Self {
         self.list(idents, |p, ident| _ = p.ident(ident))
     }

@@ -99,7 +99,7 @@ impl Printer<'_> {
             Rows::Function(call) => self.value(call),
             Rows::Raw(raw) => self.block(|p| p.raw(&raw.0, &raw.1)),
         };
-        self.word(" ").ident(&source.alias)
+        self.word(" ").alias(&source.alias)
     }
 
     fn raw(&mut self, sql: &str, [run_date, run_time]: &[Expr; 2]) {

@@ -53,7 +53,7 @@ impl Printer<'_> {
 
     /// The changed table under its alias.
     pub fn changed_table(&mut self, change: &Change) -> &mut Self {
-        self.table(&change.table).word(" as ").ident(&TARGET)
+        self.table(&change.table).word(" as ").alias(&TARGET)
     }
 
     pub fn assignments(&mut self, assignments: &[(Ident, Expr)]) -> &mut Self {
