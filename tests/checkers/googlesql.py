@@ -254,6 +254,10 @@ class Session:
                 self.tables.pop(name, None)
 
 
+def as_text(cell: Any) -> str | None:
+    return next((str(value) for _, value in cell.ListFields()), None)
+
+
 def main() -> None:
     evaluator = Evaluator()
     tables: dict[str, Table] = {}
@@ -265,7 +269,7 @@ def main() -> None:
                 tables.clear()
             else:
                 session.play(asked["script"], asked["run_date"])
-            answer = {"rows": [[next((str(v) for _, v in c.ListFields()), None) for c in row] for row in session.results]}
+            answer = {"rows": [[as_text(cell) for cell in row] for row in session.results]}
         except ScriptError as error:
             answer = {"error": str(error)}
         print(json.dumps(answer), flush=True)
