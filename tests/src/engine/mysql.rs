@@ -27,6 +27,8 @@ impl Mysql {
         let home = home();
         if name == MARIADB {
             fs::create_dir(home.path().join("data")).expect("a folder for the data");
+            // A new database survives a crash only once it has been shut down in order.
+            Outcome::with_input(mysqld(name, home.path()).arg("--bootstrap"), "").succeeds();
         } else {
             Outcome::of(mysqld(name, home.path()).arg("--initialize-insecure")).succeeds();
         }
@@ -53,7 +55,7 @@ impl Mysql {
             }
             sleep(Duration::from_millis(100));
         }
-        panic!("mysqld did not start:\n{}", fs::read_to_string(self.home.path().join("log")).unwrap_or_default());
+        panic!("mysqld did not start:\n{}", fs::read_to_string(self.home.path().join("log.err")).unwrap_or_default());
     }
 
     fn halt(&self) {
@@ -77,7 +79,12 @@ fn cell(field: &str) -> Option<String> {
 fn mysqld(name: &str, home: &Path) -> Command {
     let mut server = Command::new(program(&format!("{name}d")));
     let place = |option: &str, name: &str| format!("--{option}={}", home.join(name).display());
-    server.args(["--no-defaults", &place("datadir", "data"), &place("log-error", "log"), &place("socket", "socket")]);
+    server.args([
+        "--no-defaults",
+        &place("datadir", "data"),
+        &place("log-error", "log.err"),
+        &place("socket", "socket"),
+    ]);
     server.args(["--user=root", "--skip-networking", "--skip-log-bin", "--performance-schema=OFF"]);
     // Commits survive the end of the process, which is all that a test can bring about.
     server.args(["--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=OFF"]);

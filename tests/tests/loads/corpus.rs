@@ -74,7 +74,7 @@ pub fn odd_settings(dialect: &str) -> &'static str {
         "mysql" => {
             "set sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES,HIGH_NOT_PRECEDENCE,PAD_CHAR_TO_FULL_LENGTH,ALLOW_INVALID_DATES';
              set time_zone = '+13:00', autocommit = 0, div_precision_increment = 0, sql_safe_updates = 1;
-             set sql_select_limit = 1, lc_time_names = 'zh_CN';
+             set sql_select_limit = 1, lc_time_names = 'th_TH';
              set session transaction isolation level serializable;
              set names latin1;\n"
         }
