@@ -169,7 +169,8 @@ class Session:
     def create(self, name: str, rest: str) -> None:
         declared = []
         for text in split(rest[1 : rest.index("\n)")], ","):
-            parts = re.match(rf"({NAME}) (\w+)(?:\(.*?\))?(?: default (.+?))?( not null)?( options \(.*)?$", text, re.S)
+            pattern = rf"({NAME}) (\w+)(?:\(.*?\))?(?: default (.+?))?( not null)?( options \(.*)?$"
+            parts = re.match(pattern, text, re.DOTALL)
             assert parts, text
             declared.append(Column(flat(parts[1]), None, parts[2], parts[3] or "null", bool(parts[4])))
         types = self.query("select " + ", ".join(f"cast(null as {column.type_name})" for column in declared)).columns
@@ -204,7 +205,7 @@ class Session:
 
     def execute(self, sql: str) -> None:
         def match(pattern: str) -> re.Match[str] | None:
-            return re.fullmatch(pattern, sql, re.S)
+            return re.fullmatch(pattern, sql, re.DOTALL)
 
         if found := match(r"(?:begin\s+)?declare (\w+) (\w+)"):
             self.assign([found[1]], f"select cast(null as {found[2]})")

@@ -45,8 +45,8 @@ def quoted_statements(sql: str) -> Iterator[str]:
     """The SQL that a statement has in quotes, and runs."""
     literal = r"q'\{(.*?)\}'|N?'((?:[^']|'')*)'"
     runs = rf"(?:execute immediate|exec \(|sp_executesql) ?((?:(?:to_clob\()?(?:{literal})\)?(?: \|\| )?)+)"
-    for found in re.finditer(runs, sql, re.S):
-        yield "".join(raw or doubled.replace("''", "'") for raw, doubled in re.findall(literal, found[1], re.S))
+    for found in re.finditer(runs, sql, re.DOTALL):
+        yield "".join(raw or doubled.replace("''", "'") for raw, doubled in re.findall(literal, found[1], re.DOTALL))
 
 
 def name_of(function: Any) -> str:
@@ -83,7 +83,7 @@ def oracle_faults(tree: Any, bare: str) -> Iterator[str]:
     for source in tree.recursive_crawl("from_expression_element", "merge_statement", "update_statement"):
         if any(alias.raw.lower().startswith("as ") for alias in source.get_children("alias_expression")):
             yield f"as before a table's alias: {source.raw}"
-    if bare.startswith("merge") and not re.search(r"\bon \(.*\)\s+when ", bare, re.S):
+    if bare.startswith("merge") and not re.search(r"\bon \(.*\)\s+when ", bare, re.DOTALL):
         yield "a merge's condition without parentheses"
 
 
@@ -100,11 +100,11 @@ def sqlserver_faults(tree: Any) -> Iterator[str]:
 def faults(linter: Linter, dialect: str, sql: str) -> Iterator[str]:
     for inner in quoted_statements(sql):
         yield from faults(linter, dialect, inner.strip())
-    bare = re.sub(QUOTES[dialect], "''", sql, flags=re.S).lower()
+    bare = re.sub(QUOTES[dialect], "''", sql, flags=re.DOTALL).lower()
     if foreign := re.search(FOREIGN[dialect], bare):
         yield f"another dialect's {foreign[0]}"
     # sqlfluff knows neither Oracle's rowid nor its alternative quotes. What those held has been parsed above.
-    parsed = linter.parse_string(re.sub(r"q'\{.*?\}'", "'x'", sql, flags=re.S).replace("t.rowid", "t.id") + ";\n")
+    parsed = linter.parse_string(re.sub(r"q'\{.*?\}'", "'x'", sql, flags=re.DOTALL).replace("t.rowid", "t.id") + ";\n")
     if parsed.violations:
         yield from (violation.desc() for violation in parsed.violations)
         return
