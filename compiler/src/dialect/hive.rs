@@ -12,7 +12,7 @@ const ENGINE: Engine = Engine {
     command: "beeline -u URL {date}-f {script}",
     run_parameter: "'${hivevar:run_date}'",
     has_temporary_views: false,
-    only_checked: Some("parsed by sqlfluff, and run on Spark"),
+    only_checked: Some("parsed by sqlfluff"),
     ..spark::ENGINE
 };
 
@@ -127,10 +127,15 @@ impl Dialect for Hive {
                 "ETL_UNFINISHED_RUN: put the columns of {} in their declared order, and run this again",
                 table.name
             );
-            p.word("select ").value(&text(cause).apply(Op::Fail(Type::Text))).word(" from ").block(|p| {
-                p.word("select hash(*) as found, hash(").idents(columns).word(") as declared");
-                p.line().word("from ").table(&table.name).word(" limit 100");
-            });
+            let [found, declared] = ["found", "declared"].map(|name| Ident::plain("s").col(&Ident::plain(name)));
+            // A constant failure would be raised while the query is planned.
+            p.word("select ")
+                .value(&when(found.unequal(declared), text(cause)).apply(Op::Fail(Type::Text)))
+                .word(" from ")
+                .block(|p| {
+                    p.word("select hash(*) as found, hash(").idents(columns).word(") as declared");
+                    p.line().word("from ").table(&table.name).word(" limit 100");
+                });
             p.word(" s").line().word("where s.found <> s.declared").end();
         }
     }

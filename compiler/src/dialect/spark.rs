@@ -209,7 +209,8 @@ pub fn push_string(text: &str, is_unsafe: fn(char) -> bool, out: &mut String) {
 }
 
 pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
-    const FIFTEEN_DIGITS: &str = "case when {0} is not null then printf('%.15g', cast({0} as double)) end";
+    // Adding 0 takes the sign from -0.
+    const FIFTEEN_DIGITS: &str = "case when {0} is not null then printf('%.15g', cast({0} as double) + 0) end";
     let cast = |value: &str, to: Type| standard::cast(dialect, value, to);
     Spelling::from(match op {
         Op::Differs(_) => "not ({0} <=> {1})",

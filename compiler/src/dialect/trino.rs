@@ -2,6 +2,7 @@
 
 use super::{Dialect, Engine, Folding, NameLimit, Spelling, Subject, Writing, alter, standard};
 use crate::ir::{TableName, Type};
+use crate::rewrite::Rewrite;
 use crate::sql::*;
 
 pub struct Trino;
@@ -15,6 +16,7 @@ const ENGINE: Engine = Engine {
     folding: Folding::Lower,
     longest_name: NameLimit::Characters(128),
     writing: Writing::Merge,
+    rewrites: &[Rewrite::AliasesUnlikeColumns],
     ..Engine::STANDARD
 };
 
@@ -41,7 +43,8 @@ impl Dialect for Trino {
     }
 
     fn spell(&self, op: Op) -> Spelling {
-        const FIFTEEN_DIGITS: &str = "case when {0} is not null then format('%.15g', cast({0} as double)) end";
+        // Adding 0 takes the sign from -0.
+        const FIFTEEN_DIGITS: &str = "case when {0} is not null then format('%.15g', cast({0} as double) + 0) end";
         let cast = |value: &str, to: Type| standard::cast(self, value, to);
         Spelling::from(match op {
             // `is not distinct from` cannot be hashed.

@@ -1,4 +1,4 @@
-//! In a subquery, Spark takes the outer `t.id` for a field of an inner column that is named `t`.
+//! In a subquery, some engines take the outer `t.id` for a field of an inner column that is named `t`.
 
 use rustc_hash::FxHashSet;
 

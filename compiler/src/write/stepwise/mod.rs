@@ -69,7 +69,14 @@ pub fn unjournaled(mut plan: Plan, engine: &Engine) -> Statements {
     let mut scratch = start(&mut plan, engine, Place { schema: schema.unwrap_or_default(), ending: String::new() });
     let writes = !plan.writes.is_empty();
     let mut statements = Vec::new();
-    for write in plan.writes {
+    for mut write in plan.writes {
+        // These engines give no defaults, and some insert only whole rows.
+        for (_, edit) in &mut write.edits {
+            if let Edit::Insert { columns, rows } = edit {
+                *rows = pending::whole_rows(&write.table, columns, std::mem::take(rows));
+                *columns = rows.columns();
+            }
+        }
         match write.edits[0] {
             (_, Edit::Delete(_)) if engine.writing == Writing::Overwrite => {
                 statements.push((None, overwrite::refill(write)))
