@@ -40,7 +40,7 @@ def main() -> None:
         for statement in json.loads(line):
             try:
                 result = execute(statement)
-            except Exception as failure:
+            except Exception as failure:  # noqa: BLE001 (each client has errors of its own)
                 error = f"{str(failure)[:1500]}\nin: {statement[:6000]}"
                 break
             if statement.lower().startswith(("select", "with", "show")):
