@@ -3,7 +3,7 @@
 use super::Backend;
 use crate::diagnostic::{Diagnostic, codes};
 use crate::dialect::{NameLimit, Subject};
-use crate::ir::{BinaryOp, Expr, ExprKind, LoadId, Name, Query, RawSql};
+use crate::ir::{BinaryOp, Expr, ExprKind, LoadId, Name, Query, RawSql, Role, TableName};
 use crate::source::Span;
 
 impl Backend<'_> {
@@ -11,6 +11,15 @@ impl Backend<'_> {
         let mut found = Vec::new();
         for table in &self.program.tables {
             found.extend(crate::file::check(table, self.dialect));
+            if table.role == Role::Target && self.is_run_log(&table.name) {
+                let mut problem = Diagnostic::new(
+                    codes::DUPLICATE,
+                    table.span,
+                    format!("`{}` is the name of the run log", table.name),
+                );
+                problem.help("rename the target, or set `runs_table`");
+                found.push(problem);
+            }
             let parts = table.name.qualifiers.iter().chain([&table.name.table]);
             parts.clone().for_each(|name| self.ask(Subject::TableName(&name.text), table.span, &mut found));
             let names = parts
@@ -79,6 +88,13 @@ impl Backend<'_> {
             help.iter().for_each(|help| _ = problem.help(*help));
             found.push(problem);
         }
+    }
+
+    fn is_run_log(&self, name: &TableName) -> bool {
+        [&self.options.runs_table, &self.setting.run_log.name].into_iter().any(|log| {
+            log.table.text.eq_ignore_ascii_case(&name.table.text)
+                && log.to_string().eq_ignore_ascii_case(&name.to_string())
+        })
     }
 
     fn check_name(&self, name: &Name, span: Span, found: &mut Vec<Diagnostic>) {

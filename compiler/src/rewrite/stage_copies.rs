@@ -104,15 +104,13 @@ struct Renamer<'a> {
 
 impl Visitor for Renamer<'_> {
     fn source(&mut self, source: &mut Source) {
-        match &mut source.rows {
-            Rows::Table(TableRef::Named(name)) if *name == self.name => {
-                if !mem::take(&mut self.is_first) {
-                    *self.repeats += 1;
-                    *name = Ident::Plain(format_smolstr!("etlc_again_{}", self.repeats));
-                    self.names.push(name.clone());
-                }
-            }
-            _ => {}
+        if let Rows::Table(TableRef::Named(name)) = &mut source.rows
+            && *name == self.name
+            && !mem::take(&mut self.is_first)
+        {
+            *self.repeats += 1;
+            *name = Ident::Plain(format_smolstr!("etlc_again_{}", self.repeats));
+            self.names.push(name.clone());
         }
     }
 }

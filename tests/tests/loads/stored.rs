@@ -21,3 +21,12 @@ fn the_run_log_and_the_companion_tables_keep_their_names_and_columns() {
     let tables: Vec<_> = tables.map(|table| table.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(tables.join("\n"), include_str!("stored.txt").trim_end());
 }
+
+#[test]
+fn no_load_may_write_the_run_log() {
+    for name in ["ETL_runs", "public.etl_runs"] {
+        let load = format!("source s full {{ id: int }} load l {{ from s into {name} strategy replace }}");
+        let project = Project::new(&format!("target {name} {{ id: int }}\n{load}"));
+        project.etlc(&["build", "--dialect", "postgres"]).exits(1).says("is the name of the run log");
+    }
+}
