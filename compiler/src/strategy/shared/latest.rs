@@ -89,13 +89,14 @@ impl Job<'_, '_> {
         if carried.is_empty() {
             return batch;
         }
+        // In the join, a condition on the batch alone would make some engines compare every pair of rows.
+        let lives_on = !batch.deletes().or(!if batch.has(&DELETE_RANK) { B.col(&DELETE_RANK).null() } else { TRUE });
         let mut filled = items(&batch.columns, &B);
         for (declared, name) in carried.iter().zip(names(&carried)) {
             let held = column::stage_stored(declared, T.col(&name));
-            replace(&mut filled, &name, B.col(&name).or_else(held));
+            replace(&mut filled, &name, B.col(&name).or_else(when(lives_on.clone(), held)));
         }
-        let lives_on = !batch.deletes().or(!if batch.has(&DELETE_RANK) { B.col(&DELETE_RANK).null() } else { TRUE });
-        let query = batch.rows().select(filled).left_join(before, self.same_key(&T, &B).and(is_live).and(lives_on));
+        let query = batch.rows().select(filled).left_join(before, self.same_key(&T, &B).and(is_live));
         let (stage, key) = (self.name("carried"), self.key());
         self.stage("A NULL in a carried column takes the key's live value.", &stage, query, key);
         Batch { stage, ..batch }
