@@ -33,7 +33,7 @@ mod unit;
 mod view;
 
 use self::session::Purpose;
-pub(crate) use self::types::casts_to;
+pub(crate) use self::types::{casts_to, digits};
 pub use self::{
     catalog::{Catalog, Param, Preset},
     function::Overload,

@@ -1,17 +1,6 @@
 //! Which changes of type keep every value.
 
-use crate::ir::Type;
-
-/// The digits before and after the point that a column of an exact type may need.
-fn digits(ty: Type) -> Option<(u8, u8)> {
-    match ty {
-        Type::SmallInt => Some((5, 0)),
-        Type::Int => Some((10, 0)),
-        Type::BigInt => Some((19, 0)),
-        Type::Decimal { precision, scale } => Some((precision - scale, scale)),
-        _ => None,
-    }
-}
+use crate::{check::digits, ir::Type};
 
 /// Whether a column of type `wide` holds every value of type `narrow` as it is.
 pub fn holds(wide: Type, narrow: Type) -> bool {
