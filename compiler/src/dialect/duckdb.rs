@@ -11,6 +11,7 @@ const ENGINE: Engine = Engine {
     run_parameter: "cast(getvariable('run_date') as text)",
     row_id: Some("rowid"),
     rereads_sources: true,
+    names_windows: true,
     scans_columns: true,
     drops_places: true,
     screens_keys: Some(Screen::Bits),

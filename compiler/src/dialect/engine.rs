@@ -37,6 +37,8 @@ pub struct Engine {
     pub rereads_sources: bool,
     /// It has a full join that takes linear time.
     pub has_full_join: bool,
+    /// A `select` can name its windows, and no function needs a frame or an order that others do not.
+    pub names_windows: bool,
     /// It hashes an outer join only if each part of the condition compares one side with the other.
     pub hashes_only_comparisons: bool,
     /// How it can show that keys are distinct much faster than it groups rows.
@@ -127,6 +129,7 @@ impl Engine {
         row_id: None,
         rereads_sources: false,
         has_full_join: true,
+        names_windows: false,
         hashes_only_comparisons: false,
         screens_keys: None,
         scans_columns: false,

@@ -15,6 +15,7 @@ pub const ENGINE: Engine = Engine {
     default_schema: Some("public"),
     row_id: Some("ctid"),
     rereads_sources: true,
+    names_windows: true,
     screens_keys: Some(Screen::Sorting),
     ..Engine::STANDARD
 };

@@ -22,6 +22,7 @@ const ENGINE: Engine = Engine {
     longest_name: NameLimit::Characters(64),
     dummy_table: Some("dual"),
     has_full_join: false,
+    names_windows: true,
     rewrites: &[Rewrite::Collations, Rewrite::GroupsInHaving, Rewrite::WindowLogic, Rewrite::StageCopies],
     ..Engine::STANDARD
 };

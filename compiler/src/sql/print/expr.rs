@@ -1,7 +1,7 @@
 use super::Printer;
 use crate::ir::{Type, Value};
 use crate::script::{RunDate, has_byte};
-use crate::sql::{self, Callee, Expr, Op, Operator, Order, Window};
+use crate::sql::{self, Callee, Expr, Op, Operator, Order};
 
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -258,31 +258,6 @@ impl Printer<'_> {
             Value::Date(date) => self.dialect.date(self, &date.to_string()),
             Value::Timestamp(time) => self.dialect.timestamp(self, &time.to_string().replace('T', " ")),
         }
-    }
-
-    pub(super) fn window(&mut self, window: &Window, template: &str) {
-        self.word(" over (");
-        if !window.partition_by.is_empty() {
-            self.word("partition by ").values(&window.partition_by);
-        }
-        let gap = if window.partition_by.is_empty() { "" } else { " " };
-        if !window.order_by.is_empty() {
-            self.word(gap).order_by(&window.order_by);
-            self.word(if window.rows.is_none() { self.dialect.default_frame(template) } else { "" });
-        } else if let Some(any) = self.dialect.any_order()
-            && (window.rows.is_some() || template.starts_with("row_number("))
-        {
-            self.word(gap).word("order by ").word(any);
-        }
-        if let Some((start, end)) = window.rows {
-            let bound = |offset: Option<i64>, side: &str| match offset {
-                None => format!("unbounded {side}"),
-                Some(0) => "current row".to_owned(),
-                Some(rows) => format!("{} {}", rows.unsigned_abs(), if rows < 0 { "preceding" } else { "following" }),
-            };
-            self.word(&format!(" rows between {} and {}", bound(start, "preceding"), bound(end, "following")));
-        }
-        self.word(")");
     }
 
     pub(super) fn order_by(&mut self, orders: &[Order]) -> &mut Self {

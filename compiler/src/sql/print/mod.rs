@@ -5,6 +5,7 @@ mod layout;
 mod query;
 mod statement;
 mod template;
+mod window;
 
 use std::sync::OnceLock;
 
@@ -29,6 +30,7 @@ pub struct Printer<'a> {
     depth: usize,
     /// While a group is tried on one line: the length of `out` that it may reach.
     flat_until: Option<usize>,
+    windows: window::Windows,
     comment: Option<String>,
     statements: Vec<Statement>,
 }
@@ -44,6 +46,7 @@ impl<'a> Printer<'a> {
             line_start: 0,
             depth: 0,
             flat_until: None,
+            windows: window::Windows::default(),
             comment: None,
             statements: Vec::with_capacity(48),
         }
@@ -74,6 +77,7 @@ impl<'a> Printer<'a> {
         let text = self.out.clone();
         self.out.clear();
         self.line_start = 0;
+        self.windows = window::Windows::default();
         if !(self.plain && kind == StatementKind::Client) {
             self.statements.push(Statement { comment: self.comment.take(), kind, text });
         }

@@ -21,7 +21,7 @@ impl Printer<'_> {
             if index > 0 {
                 self.line().word("union all").line();
             }
-            self.select(branch);
+            self.with_windows(|p| _ = p.select(branch));
         }
         if !query.order_by.is_empty() {
             self.line().order_by(&query.order_by);
