@@ -1,6 +1,7 @@
 //! Rewrites of a script's SQL tree, each of which makes up for one thing that an engine lacks.
 
 mod aliases;
+mod branches;
 mod collations;
 mod decimals;
 mod empty_text;
@@ -64,7 +65,10 @@ pub fn apply<'c>(rewrites: &[Rewrite], catalog: impl Fn() -> &'c Catalog, statem
             Rewrite::Collations => walk(statements, catalog(), &mut collations::Collations),
             Rewrite::GroupsInHaving => walk(statements, catalog(), &mut having::GroupsInAggregates),
             Rewrite::WindowLogic => walk(statements, catalog(), &mut window_logic::AsCases),
-            Rewrite::StageCopies => stage_copies::rewrite(statements),
+            Rewrite::StageCopies => {
+                branches::set_apart(statements);
+                stage_copies::rewrite(statements);
+            }
             Rewrite::TakeTurns => turns::take(statements),
             Rewrite::ValuesBeforeGroups => visit(statements, &mut groups::ValuesFirst::default()),
             Rewrite::ConstantFailures => visit(statements, &mut failures::disarm),

@@ -57,8 +57,8 @@ fn stage_of(source: &Source) -> Option<&Ident> {
 
 /// How often each stage and each `with` query is named.
 #[derive(Default)]
-struct Mentions {
-    stages: FxHashMap<Ident, usize>,
+pub(super) struct Mentions {
+    pub stages: FxHashMap<Ident, usize>,
     steps: FxHashMap<Ident, usize>,
 }
 
