@@ -20,6 +20,7 @@ const ENGINE: Engine = Engine {
     is_loosely_typed: true,
     overflow: Overflow::Widens,
     needs_hex_literals: true,
+    names_windows: true,
     ..Engine::STANDARD
 };
 
@@ -189,6 +190,10 @@ impl Dialect for Sqlite {
     fn begin(&self, p: &mut Printer, session: &Session) {
         // The pragma that sets the timeout would print it.
         p.client_commands(&[".bail on", ".timeout 3600000"]);
+        if !session.locks.is_empty() {
+            // Up to 256 MB each, in place of 2 MB: with that, lookups by key read most pages again and again.
+            p.commands(&["pragma cache_size = -262144", "pragma temp.cache_size = -262144"]);
+        }
         p.commands(&["pragma case_sensitive_like = on", if session.writes { "begin immediate" } else { "begin" }]);
     }
 
