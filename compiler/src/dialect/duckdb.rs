@@ -13,6 +13,7 @@ const ENGINE: Engine = Engine {
     rereads_sources: true,
     names_windows: true,
     scans_columns: true,
+    rewrites_columns: true,
     drops_places: true,
     screens_keys: Some(Screen::Bits),
     hashes_only_comparisons: true,
@@ -114,9 +115,9 @@ impl Dialect for Duckdb {
         p.word(" where reason is not null)").end();
     }
 
-    /// An update is slow for each column that it sets, so wide ones move their rows, undeclared columns and all.
+    /// Rows that move keep their undeclared columns.
     fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
-        let Some(using) = change.using.as_ref().filter(|_| assignments.len() > 2) else {
+        let Some(using) = change.using.as_ref().filter(|using| using.moves_rows) else {
             return standard::update(p, change, assignments);
         };
         p.word("create temp table etlc_moved as").line().word("select ").ident(&TARGET).word(".* replace (");

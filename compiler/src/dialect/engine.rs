@@ -1,3 +1,4 @@
+use crate::ir::Type;
 use crate::rewrite::Rewrite;
 
 /// What an engine is like. Plans may depend on this, but never on its name.
@@ -45,6 +46,8 @@ pub struct Engine {
     pub screens_keys: Option<Screen>,
     /// It has no indexes, but skips the rest of a row whose key a semi-join rules out.
     pub scans_columns: bool,
+    /// An update compresses each changed column anew, so many updates are slower than deleting and inserting the rows.
+    pub rewrites_columns: bool,
     /// It makes an index on the fly for a join, but scans a subquery's table again for each outer row.
     pub indexes_only_joins: bool,
     /// It stores whatever it is given, whichever type the column has, and keeps decimals in doubles.
@@ -109,6 +112,18 @@ impl Engine {
         self.rewrites.contains(&Rewrite::TakeTurns)
     }
 
+    /// Whether columns of these types are better set by deleting their rows and inserting them again.
+    pub fn moves_rows_for(&self, types: impl Iterator<Item = Type>) -> bool {
+        const MOST_IN_PLACE: u32 = 4;
+        let mut cost = 0;
+        let mut costs = types.map(|ty| if ty.has_fixed_size() { 1 } else { 2 });
+        self.rewrites_columns
+            && costs.any(|own| {
+                cost += own;
+                cost > MOST_IN_PLACE
+            })
+    }
+
     pub const STANDARD: Self = Self {
         name: "",
         command: "",
@@ -133,6 +148,7 @@ impl Engine {
         hashes_only_comparisons: false,
         screens_keys: None,
         scans_columns: false,
+        rewrites_columns: false,
         indexes_only_joins: false,
         is_loosely_typed: false,
         overflow: Overflow::Fails,

@@ -46,6 +46,10 @@ impl Type {
         matches!(self, Self::Text | Self::Varchar(_) | Self::Char(_))
     }
 
+    pub fn has_fixed_size(self) -> bool {
+        !self.is_text() && !matches!(self, Self::Binary | Self::Json | Self::Native)
+    }
+
     pub fn is_timestamp(self) -> bool {
         matches!(self, Self::Timestamp | Self::TimestampTz)
     }

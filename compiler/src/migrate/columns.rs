@@ -201,7 +201,11 @@ impl Migrator<'_> {
                         .chain([call_over(Op::RowNumber, [], window).named(&NUMBER)]);
                 let source = Source::query(Source::table(&table.name, &N).select(items), &N);
                 (
-                    Some(Using { source, on: identity.iter().map(|name| (TARGET.col(name), N.col(name))).collect() }),
+                    Some(Using {
+                        source,
+                        on: identity.iter().map(|name| (TARGET.col(name), N.col(name))).collect(),
+                        moves_rows: false,
+                    }),
                     N.col(&NUMBER),
                 )
             }

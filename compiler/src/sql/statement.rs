@@ -109,6 +109,8 @@ pub struct Using {
     pub source: Source,
     /// Values of the table, and the staged values that they equal.
     pub on: Vec<(Expr, Expr)>,
+    /// An update had better delete the rows and insert them again.
+    pub moves_rows: bool,
 }
 
 impl Change {

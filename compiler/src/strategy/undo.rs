@@ -48,7 +48,7 @@ pub fn load(job: &mut Job, batch: Batch, delete_missing: bool, past: &Past) -> C
         key.clone(),
     );
 
-    let changes = upsert::find_changes(job, batch.clone(), (Source::stage(&before, &T), TRUE), delete_missing);
+    let changes = upsert::find_changes(job, batch.clone(), (Source::stage(&before, &T), TRUE), delete_missing, &[]);
     let mut survey = job.survey_changes(&changes);
     let removed = survey.facts.count("deletes", asks(&[Verb::Delete]));
     job.conclude("Count the changes, and refuse any that cannot be right.", survey);

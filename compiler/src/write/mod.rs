@@ -42,7 +42,7 @@ pub fn statements(plan: Plan, engine: &Engine) -> Statements {
     statements.extend(plan.steps.into_iter().map(&mut take));
     let unloads: Vec<_> = plan.unloads.into_iter().map(take).collect();
     for write in plan.writes {
-        in_place::write(write, &mut statements);
+        in_place::write(write, engine, &mut statements);
     }
     statements.extend(unloads);
     statements.push((writes.then(|| "Commit.".to_owned()), Statement::End { commit: writes, temporary }));

@@ -17,7 +17,7 @@ pub enum Verb {
     Insert,
     Update,
     Delete,
-    /// Only `overwrite` columns differ.
+    /// Only columns differ that are set where the row stands: in a history, those of `overwrite`.
     Overwrite,
     /// An earlier attempt changed the key, and this batch does not name it.
     Undo,

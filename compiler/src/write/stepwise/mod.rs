@@ -81,7 +81,7 @@ pub fn unjournaled(mut plan: Plan, engine: &Engine) -> Statements {
             (_, Edit::Delete(_)) if engine.writing == Writing::Overwrite => {
                 statements.push((None, overwrite::refill(write)))
             }
-            _ => super::in_place::write(write, &mut statements),
+            _ => super::in_place::write(write, engine, &mut statements),
         }
     }
     let mut reads = Reads::default();
