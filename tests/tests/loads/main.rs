@@ -15,3 +15,4 @@ mod serverless;
 mod stored;
 mod text;
 mod watch;
+mod wide;

@@ -1,7 +1,8 @@
 //! `latest` and `carry`: one row for each key, and NULLs that mean "as before".
 
 use super::{B, Batch, Job, T, items, names};
-use crate::lower::{column, ordered};
+use crate::ir::Type;
+use crate::lower::{column, convert, ordered};
 use crate::sql::{Expr, Ident, Item, Op, Order, Query, Source, TRUE, Window, any, call, call_over, flag, int, when};
 use crate::storage::{self, AT, DELETED};
 
@@ -51,6 +52,7 @@ impl Job<'_, '_> {
     /// Gives a winner's NULLs the last value that the key's earlier rows have had since it was last deleted.
     fn carry_within_batch(&self, mut query: Query, columns: &mut Vec<Ident>) -> (Query, Ident) {
         const SINCE: Ident = Ident::plain("etlc_since_delete");
+        const FOUND: Ident = Ident::plain("etlc_found");
         let rank = B.col(&RANK);
         let (mut step, mut is_carried_from) = (RANKED, rank.clone().above(int(1)));
         if self.output.deleted.is_some() {
@@ -62,25 +64,22 @@ impl Job<'_, '_> {
                 is_carried_from.and(B.col(&DELETE_RANK).null().or(rank.clone().below(B.col(&DELETE_RANK))));
             columns.push(DELETE_RANK);
         }
+        let (carried, of_key) = (self.mapped(|mapping| mapping.carry), Window::new(self.key_of(&B), Vec::new()));
         let mut filled = items(columns.iter().chain([&RANK]), &B);
-        let mut ties = Vec::new();
-        for declared in self.mapped(|mapping| mapping.carry) {
-            let name = column::name(declared);
-            let earlier = when(is_carried_from.clone(), B.col(&name));
-            let last = |tie_break: Option<Order>| {
-                let order =
-                    [flag(earlier.clone().null()).ascending(), rank.clone().ascending()].into_iter().chain(tie_break);
-                call_over(Op::FirstValue, [earlier.clone()], Window::new(self.key_of(&B), order.collect()))
-            };
-            if declared.native.is_none() {
-                let extremes = [Expr::ascending, Expr::descending].map(|direction| last(Some(direction(B.col(&name)))));
-                ties.push(B.col(&name).null().and(call(Op::Differs(column::staged_type(declared)), extremes)));
-            }
-            replace(&mut filled, &name, B.col(&name).or_else(last(None)));
+        let (mut found, mut ties) = (filled.clone(), Vec::new());
+        for (position, declared) in carried.into_iter().enumerate() {
+            let (name, ty) = (column::name(declared), column::staged_type(declared));
+            let giver = Ident::Plain(smol_str::format_smolstr!("etlc_giver_{}", position + 1));
+            let has_value = when(is_carried_from.clone().and(B.col(&name).not_null()), rank.clone());
+            found.push(call_over(Op::Min, [has_value], of_key.clone()).named(&giver));
+            let (value, is_tied) = sole_value(when(rank.clone().equals(B.col(&giver)), B.col(&name)), ty, &of_key);
+            ties.push(B.col(&name).null().and(is_tied));
+            replace(&mut filled, &name, B.col(&name).or_else(value));
         }
         filled.push(flag(any(ties)).named(&TIED));
         columns.push(TIED);
-        (query.then(&step, Source::named(&step, &B).select(filled)), Ident::plain("etlc_filled"))
+        let query = query.then(&step, Source::named(&step, &B).select(found));
+        (query.then(&FOUND, Source::named(&FOUND, &B).select(filled)), Ident::plain("etlc_filled"))
     }
 
     /// Gives the batch's NULLs the values of the rows in `before`, under the alias `T`, for which `is_live` is true.
@@ -100,6 +99,33 @@ impl Job<'_, '_> {
         let (stage, key) = (self.name("carried"), self.key());
         self.stage("A NULL in a carried column takes the key's live value.", &stage, query, key);
         Batch { stage, ..batch }
+    }
+}
+
+/// The value that is not NULL among a window's rows, and the condition that there are several.
+///
+/// Aggregates can share the window, where an order for each column would have the rows sorted once for each.
+fn sole_value(value: Expr, ty: Type, rows: &Window) -> (Expr, Expr) {
+    let over = |op: Op, value: Expr| call_over(op, [value], rows.clone());
+    let first = |tie_break: Option<Order>| {
+        let order = [flag(value.clone().null()).ascending()].into_iter().chain(tie_break);
+        call_over(Op::FirstValue, [value.clone()], Window::new(rows.partition_by.clone(), order.collect()))
+    };
+    match ty {
+        Type::Native => (first(None), !TRUE),
+        // Some engines have no `min` of these.
+        Type::Uuid | Type::Binary => {
+            let extremes = [Expr::ascending, Expr::descending].map(|direction| first(Some(direction(value.clone()))));
+            (extremes[0].clone(), call(Op::Differs(ty), extremes))
+        }
+        Type::Bool => {
+            let (number, is_tied) = sole_value(convert::cast(value, ty, Type::Int), Type::Int, rows);
+            (number.equals(int(1)), is_tied)
+        }
+        _ => {
+            let [least, most] = [Op::Min, Op::Max].map(|op| over(op, ordered(value.clone(), ty)));
+            (over(Op::Min, value), least.unequal(most))
+        }
     }
 }
 
