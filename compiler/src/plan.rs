@@ -35,6 +35,8 @@ pub enum Action {
     Transfer(crate::sql::Transfer),
     Facts(Ident, Query),
     Refuse(Vec<Guard>),
+    /// Whether the joins that follow may be loops.
+    Loops(bool),
     Show(&'static str, Query),
 }
 

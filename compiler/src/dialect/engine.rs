@@ -42,6 +42,8 @@ pub struct Engine {
     pub names_windows: bool,
     /// It hashes an outer join only if each part of the condition compares one side with the other.
     pub hashes_only_comparisons: bool,
+    /// Where it expects one row it may read a whole table for each, and it expects one of a value that its statistics lack.
+    pub loops_on_guesses: bool,
     /// How it can show that keys are distinct much faster than it groups rows.
     pub screens_keys: Option<Screen>,
     /// It has no indexes, but skips the rest of a row whose key a semi-join rules out.
@@ -146,6 +148,7 @@ impl Engine {
         has_full_join: true,
         names_windows: false,
         hashes_only_comparisons: false,
+        loops_on_guesses: false,
         screens_keys: None,
         scans_columns: false,
         rewrites_columns: false,

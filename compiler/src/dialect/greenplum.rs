@@ -10,6 +10,8 @@ pub const ENGINE: Engine = Engine {
     // Each segment counts its own `ctid`s, and rows that are found by their key need not move between segments.
     row_id: None,
     screens_keys: None,
+    // It has loops turned off.
+    loops_on_guesses: false,
     ..postgres::ENGINE
 };
 

@@ -163,6 +163,9 @@ pub trait Dialect: Sync {
 
     fn refuse(&self, p: &mut Printer, guards: &[Guard]);
 
+    /// Only for an engine that [`Engine::loops_on_guesses`].
+    fn loops(&self, _: &mut Printer, _are_allowed: bool) {}
+
     fn insert(&self, p: &mut Printer, table: &TableName, columns: &[Ident], rows: &Query) {
         p.word("insert into ").table(table).word(" (").idents(columns).word(")").line().query(rows).end();
     }

@@ -16,6 +16,7 @@ pub const ENGINE: Engine = Engine {
     row_id: Some("ctid"),
     rereads_sources: true,
     names_windows: true,
+    loops_on_guesses: true,
     screens_keys: Some(Screen::Sorting),
     ..Engine::STANDARD
 };
@@ -119,8 +120,15 @@ impl Dialect for Postgres {
         }
         p.end();
         if !stage.is_view && !stage.lookup.is_empty() {
+            if stage.is_looped_over {
+                p.word("create index on ").ident(&stage.name).word(" (").idents(&stage.lookup).word(")").end();
+            }
             p.word("analyze ").ident(&stage.name).word(" (").idents(&stage.lookup).word(")").end();
         }
+    }
+
+    fn loops(&self, p: &mut Printer, are_allowed: bool) {
+        p.word("set local enable_nestloop = ").word(if are_allowed { "on" } else { "off" }).end();
     }
 
     fn refuse(&self, p: &mut Printer, guards: &[Guard]) {

@@ -167,6 +167,7 @@ impl Visitor for Copier {
                 is_view: false,
                 lookup: shape.lookup.clone(),
                 lookup_types: shape.lookup_types.clone(),
+                is_looped_over: false,
             };
             *source = Source::stage(&copy.name, alias);
             self.copies.push(copy);

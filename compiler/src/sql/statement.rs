@@ -20,6 +20,8 @@ pub enum Statement {
     BeginWrites,
     /// Fails with the message of the first guard whose condition is true.
     Refuse(Vec<Guard>),
+    /// Whether the joins that follow may be loops.
+    Loops(bool),
     Insert {
         table: TableName,
         columns: Vec<Ident>,
@@ -73,11 +75,20 @@ pub struct Stage {
     pub lookup: Vec<Ident>,
     /// Their staged types, for an engine that must know them to make an index.
     pub lookup_types: Vec<Type>,
+    /// Even an engine that can hash them may look them up one by one.
+    pub is_looped_over: bool,
 }
 
 impl Stage {
     pub fn new(name: &Ident, query: impl Into<Query>) -> Self {
-        Self { name: name.clone(), query: query.into(), is_view: false, lookup: Vec::new(), lookup_types: Vec::new() }
+        Self {
+            name: name.clone(),
+            query: query.into(),
+            is_view: false,
+            lookup: Vec::new(),
+            lookup_types: Vec::new(),
+            is_looped_over: false,
+        }
     }
 }
 

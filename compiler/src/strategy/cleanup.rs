@@ -52,7 +52,7 @@ pub fn load(job: &mut Job, retain: Retention) -> Counts {
         ];
         job.refuse("ETL_EMPTY_SOURCE", empties, cause);
     }
-    job.guard_removed(expired.clone(), all_rows);
+    job.guard_removed(TRUE, expired.clone(), all_rows);
 
     let is_expired = is_expired.and(in_scope);
     job.retire_numbers();

@@ -128,9 +128,8 @@ fn replay(job: &mut Job, events: Query, keys: Ident, limits_removals: bool) -> C
         let live = job.in_scope(&T).and(is_live(job, &T));
         let mut facts = job.facts("sizes");
         let removed = facts.add("deletes", Type::BigInt, crate::sql::scalar(gone));
-        let live_rows = facts.add("live_rows", Type::BigInt, job.target(&T).aggregate(count_rows(), live));
-        job.learn("Refuse to remove too many keys.", facts);
-        job.guard_removed(removed, live_rows);
+        job.learn("Count the keys that go.", facts);
+        job.guard_removed_keys(removed, live, None);
     }
     job.write_reconciled(reconciled, numbers.as_ref(), None)
 }

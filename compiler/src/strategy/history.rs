@@ -31,7 +31,7 @@ pub fn load(job: &mut Job, batch: Batch, close_missing: bool, past: &Past) -> Co
 
     // A partitioned batch replaces its first attempt, so what counts is how things stood just before it.
     let replaces_attempt = job.load.is_partitioned;
-    let in_scope = job.in_scope(&T);
+    let in_scope = job.joined_in_scope(&T);
     let held_before = in_scope.clone().and(zipper.starts_before(&T, at.clone())).and(zipper.reaches(&T, at.clone()));
     let holds =
         in_scope.clone().and(if moment.until.is_some() { zipper.holds_at(&T, at.clone()) } else { zipper.is_open(&T) });
@@ -74,16 +74,15 @@ pub fn load(job: &mut Job, batch: Batch, close_missing: bool, past: &Past) -> Co
     let example = job.key_text(&C).expect("a history has a key").apply(Op::Min);
     let twice = facts.add("twice_open", Type::Text, Source::query(twice, &C).aggregate(example, TRUE));
     let removed = removed.map(|removed| {
-        let live_rows = facts.add("live_rows", Type::BigInt, job.target(&T).aggregate(count_rows(), live_before));
         if !replaces_attempt {
-            return (removed, live_rows);
+            return removed;
         }
         let stays_closed = match close_missing {
             true => !job.stage_has_key(&batch.stage, &B, &T, !batch.deletes()),
             false => job.stage_has_key(&batch.stage, &B, &T, batch.deletes()),
         };
         let closed = in_scope.and(is_redo.clone()).and(zipper.ends_at(&T, at.clone())).and(stays_closed);
-        (removed + facts.add("closed_again", Type::BigInt, job.target(&T).aggregate(count_rows(), closed)), live_rows)
+        removed + facts.add("closed_again", Type::BigInt, job.target(&T).aggregate(count_rows(), closed))
     });
     job.learn("", facts);
     job.refuse(
@@ -92,8 +91,8 @@ pub fn load(job: &mut Job, batch: Batch, close_missing: bool, past: &Past) -> Co
         [text("the target has two versions at once for "), twice],
     );
     job.guard_empty(is_empty, changed, "close or undo versions");
-    if let Some((removed, live_rows)) = removed {
-        job.guard_removed(removed, live_rows);
+    if let Some(removed) = removed {
+        job.guard_removed_keys(removed, live_before, None);
     }
 
     let numbers = job.read_numbers();
@@ -165,7 +164,7 @@ fn find_changes(job: &mut Job, batch: &Batch, moment: &Moment, holds: Expr, clos
             is_changed.or(is_redo.clone().and(zipper.starts_at(&T, at.clone())).and(differ(&untracked, &B, &T)));
         if !close_missing {
             undone = job
-                .in_scope(&T)
+                .joined_in_scope(&T)
                 .and(is_redo.clone())
                 .and(zipper.starts_at(&T, at.clone()).or(zipper.ends_at(&T, at.clone())));
         }

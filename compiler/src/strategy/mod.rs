@@ -48,7 +48,7 @@ fn prepare(planner: &mut Planner) -> Vec<(shared::Past, Counts)> {
         let job = &mut planner.job(position);
         job.guard_gaps(&past);
         let batch = rows.map(|rows| job.stage_batch(rows));
-        let counts = match (&job.output.strategy, batch) {
+        let counts = job.with_linear_joins(|job| match (&job.output.strategy, batch) {
             (Strategy::Cleanup { retain }, _) => cleanup::load(job, *retain),
             (_, None) => unreachable!("only `cleanup` has no batch"),
             (_, Some(batch)) if job.output.effective.is_some() => events::load(job, &batch, &past),
@@ -65,7 +65,7 @@ fn prepare(planner: &mut Planner) -> Vec<(shared::Past, Counts)> {
                 undo::load(job, batch, *delete_missing, &past)
             }
             (Strategy::History { close_missing, .. }, Some(batch)) => history::load(job, batch, *close_missing, &past),
-        };
+        });
         (past, counts)
     });
     let runs = runs.collect();
@@ -99,12 +99,12 @@ pub fn rewind(setting: &Setting, load: &Load) -> Plan {
 
 fn rewind_target(job: &mut Job) {
     match job.output.strategy {
-        _ if job.output.effective.is_some() => events::rewind(job),
+        _ if job.output.effective.is_some() => job.with_linear_joins(events::rewind),
         Strategy::Replace | Strategy::Cleanup { .. } | Strategy::Upsert { undo: false, .. } => {}
         Strategy::Append => append::rewind(job),
         Strategy::ReplacePartition { dates_from_batch } => replace_partition::rewind(job, dates_from_batch),
         Strategy::Ring { .. } => replace_partition::rewind(job, false),
-        Strategy::Upsert { undo: true, .. } => undo::rewind(job),
+        Strategy::Upsert { undo: true, .. } => job.with_linear_joins(undo::rewind),
         Strategy::History { .. } => history::rewind(job),
     }
 }

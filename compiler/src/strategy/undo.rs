@@ -14,6 +14,9 @@ use crate::sql::{
 };
 use crate::storage::{self, EXISTED, RUN, log};
 
+/// 1 if this attempt changes the key, and 0 if only the one before did.
+const CHANGED: Ident = Ident::plain("etlc_changed");
+
 pub fn load(job: &mut Job, batch: Batch, delete_missing: bool, past: &Past) -> Counts {
     let saved = Arc::new(storage::undo(job.table, job.load));
     let columns: Vec<_> = job.table.columns.iter().collect();
@@ -36,7 +39,7 @@ pub fn load(job: &mut Job, batch: Batch, delete_missing: bool, past: &Past) -> C
         true => job.target(&T).select(stored_items(&columns, &T)),
         false => batch.rows().select(stored_items(&columns, &T)).join(job.target(&T), job.same_key(&T, &B)),
     };
-    let is_untouched = job.in_scope(&T).and(!undone().has(job.same_key(&E, &T).and(is_rerun.clone())));
+    let is_untouched = job.joined_in_scope(&T).and(!undone().has(job.same_key(&E, &T).and(is_rerun.clone())));
     let untouched = compared.filter(is_untouched.clone());
     let restored =
         undone().select(items(&names(&columns), &E)).filter(is_rerun.clone().and(E.col(&EXISTED).equals(int(1))));
@@ -44,7 +47,7 @@ pub fn load(job: &mut Job, batch: Batch, delete_missing: bool, past: &Past) -> C
     job.stage(
         "The rows as they were before this run's first attempt.",
         &before,
-        Query::union([untouched, restored.clone()]),
+        Query::union([untouched, restored]),
         key.clone(),
     );
 
@@ -54,39 +57,35 @@ pub fn load(job: &mut Job, batch: Batch, delete_missing: bool, past: &Past) -> C
     job.conclude("Count the changes, and refuse any that cannot be right.", survey);
 
     let keys = job.name("touched");
+    let marked =
+        |alias: &Ident, is_changed: i64| items(&key, alias).into_iter().chain([int(is_changed).named(&CHANGED)]);
     let touched =
-        Query::union([changes.source().select(items(&key, &C)), undone().select(items(&key, &E)).filter(is_undone)]);
-    job.stage(
-        "The keys that this attempt or the one before changes.",
-        &keys,
-        Source::query(touched, &C).select(items(&key, &C)).distinct(),
-        Vec::new(),
-    );
+        Query::union([changes.source().select(marked(&C, 1)), undone().select(marked(&E, 0)).filter(is_undone)]);
+    let row = items(&key, &C).into_iter().chain([C.col(&CHANGED).apply(Op::Max).named(&CHANGED)]);
+    let touched = Source::query(touched, &C).select(row).group_by(job.key_of(&C));
+    job.stage("The keys that this attempt or the one before changes.", &keys, touched, Vec::new());
     let changed_with_old =
         |row: Vec<Item>| changes.source().select(row).left_join(Source::stage(&before, &T), probe(&key, &T, &C));
     let stays = if job.table.soft_delete.is_some() { TRUE } else { !asks(&[Verb::Delete]) };
     let changed = changed_with_old(new_row(job)).filter(stays);
-    let unchanged = restored.left_join(changes.source(), job.same_key(&C, &E)).filter(job.is_absent(&C));
+    let unchanged = Source::stage(&keys, &C)
+        .select(items(&names(&columns), &T))
+        .join(Source::stage(&before, &T), probe(&key, &T, &C))
+        .filter(is_rerun.clone().and(C.col(&CHANGED).equals(int(0))));
     let numbers = job.read_numbers();
     let reconciled = job.reconcile(wanted(job, Query::union([changed, unchanged]), keys), numbers.as_ref());
 
     let mut facts = job.facts("sizes");
     let is_empty = job.is_empty(&mut facts, &batch);
-    let live_rows = job.output.max_removed.map(|_| {
-        let untouched = is_untouched.and(job.is_live(&T));
-        let restored = is_rerun.clone().and(E.col(&EXISTED).equals(int(1))).and(job.is_live(&E));
-        facts.add(
-            "live_rows",
-            Type::BigInt,
-            job.target(&T).aggregate(count_rows(), untouched) + undone().aggregate(count_rows(), restored),
-        )
-    });
     job.learn("", facts);
     let Counts { inserted, updated, deleted } = reconciled.counts.clone();
     job.guard_empty(is_empty, inserted + updated + deleted, "delete rows or undo changes");
-    if let Some(live_rows) = live_rows {
-        job.guard_removed(removed, live_rows);
-    }
+    let comes_back = is_rerun.and(E.col(&EXISTED).equals(int(1))).and(job.is_live(&E));
+    job.guard_removed_keys(
+        removed,
+        is_untouched.and(job.is_live(&T)),
+        Some(undone().aggregate(count_rows(), comes_back)),
+    );
 
     let old_row = columns
         .iter()

@@ -1,10 +1,10 @@
 //! Inserts new keys and updates changed ones.
 
 use super::shared::{B, Batch, C, Changes, Counts, Diff, Job, T, Verb, asks, assignments, differ};
-use crate::ir::{Column, ColumnRole, Mapping, Type};
+use crate::ir::{Column, ColumnRole, Mapping};
 use crate::lower::column::stored_type;
 use crate::plan::Edit;
-use crate::sql::{Expr, Source, TRUE, count_rows};
+use crate::sql::{Expr, Source, TRUE};
 
 /// The columns that an update writes.
 fn updated<'a>(job: &Job<'_, 'a>) -> Vec<&'a Column> {
@@ -56,7 +56,7 @@ pub fn find_changes(
 
 pub fn load(job: &mut Job, batch: Batch, delete_missing: bool) -> Counts {
     job.guard_keyed_batch(&batch);
-    let in_scope = job.in_scope(&T);
+    let in_scope = job.joined_in_scope(&T);
     let old = (job.target(&T), in_scope.clone());
     let in_place = set_in_place(job);
     let changes = find_changes(job, batch.clone(), old, delete_missing, &in_place);
@@ -72,13 +72,10 @@ pub fn load(job: &mut Job, batch: Batch, delete_missing: bool) -> Counts {
 
     let mut facts = job.facts("sizes");
     let is_empty = if delete_missing { job.is_empty(&mut facts, &batch) } else { !TRUE };
-    let live_rows = job.target(&T).aggregate(count_rows(), in_scope.and(job.is_live(&T)));
-    let live_rows =
-        job.output.max_removed.filter(|_| can_remove).map(|_| facts.add("live_rows", Type::BigInt, live_rows));
     job.learn("", facts);
     job.guard_empty(is_empty, removed.clone(), "delete rows");
-    if let Some(live_rows) = live_rows {
-        job.guard_removed(removed.clone(), live_rows);
+    if can_remove {
+        job.guard_removed_keys(removed.clone(), in_scope.and(job.is_live(&T)), None);
     }
 
     let numbers = job.read_numbers();

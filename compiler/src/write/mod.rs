@@ -35,6 +35,7 @@ pub fn statements(plan: Plan, engine: &Engine) -> Statements {
                 Statement::Transfer(transfer)
             }
             Action::Refuse(guards) => Statement::Refuse(guards),
+            Action::Loops(are_allowed) => Statement::Loops(are_allowed),
             Action::Show(label, query) => Statement::Show(label, query),
         };
         (step.comment, statement)

@@ -22,6 +22,7 @@ impl Printer<'_> {
             Statement::Overwrite(overwrite) => dialect.overwrite(self, overwrite),
             Statement::Scratch(table, query) => dialect.scratch(self, table, query),
             Statement::DropScratch(table) => dialect.drop_scratch(self, table),
+            Statement::Loops(are_allowed) => dialect.loops(self, *are_allowed),
             Statement::Show(label, query) => self.query(query).end_as(StatementKind::Result((*label).into())),
             Statement::End { commit, temporary } => dialect.end(self, *commit, temporary),
             Statement::CreateSchema(name) => dialect.create_schema(self, name),

@@ -98,7 +98,7 @@ impl Job<'_, '_> {
     }
 
     pub fn stage_batch(&mut self, rows: Query) -> Batch {
-        let is_view = self.is_cheap_to_reread();
+        let is_view = self.is_cheap_to_reread() && !self.loops_need_table(&rows);
         let query = self.keep_latest(rows);
         let batch = Batch { stage: self.name("batch"), columns: query.columns() };
         let is_looked_up = matches!(self.output.strategy, ir::Strategy::Upsert { .. } | ir::Strategy::History { .. });

@@ -1,10 +1,12 @@
 //! Guards on the batch's values, and on how much a run removes.
 
-use super::{B, Batch, Facts, Job, Offenders, items, show};
+use std::ops::Add;
+
+use super::{B, Batch, Facts, Job, Offenders, T, items, show};
 use crate::ir::{Column, Mapping, Type, Value};
 use crate::lower::zipper::Zipper;
 use crate::lower::{self, column};
-use crate::sql::{Expr, Ident, Op, Source, TRUE, concat, flag, int, text};
+use crate::sql::{Expr, Ident, Op, Query, Source, TRUE, concat, count_rows, flag, int, text};
 use crate::storage::AT;
 
 const PROBLEM: Ident = Ident::plain("etlc_problem");
@@ -160,9 +162,36 @@ impl Job<'_, '_> {
         }
     }
 
-    pub fn guard_removed(&mut self, removed: Expr, live: Expr) {
+    /// Refuses to remove too many of the live rows: those of the target for which `is_live` is true under the alias
+    /// `T`, and `others` more.
+    pub fn guard_removed_keys(&mut self, removed: Expr, is_live: Expr, others: Option<Expr>) {
+        /// Finding this many settles it for most deltas, whose cost then does not grow with the table.
+        const ENOUGH: u64 = 100_000;
+        let Some(limit) = self.output.max_removed else { return };
+        let mut comment = "Refuse to remove too many keys.";
+        let mut is_doubtful = removed.clone().above(int(0));
+        if !self.load.is_full {
+            let some = self
+                .target(&T)
+                .select([int(1).named(&Ident::plain("etlc_one"))])
+                .filter(is_doubtful.and(is_live.clone()));
+            let mut facts = self.facts("least");
+            let least = facts.count("live_rows", TRUE);
+            let some = Source::query(Query { limit: Some(ENOUGH), ..some.into() }, &T);
+            self.learn_from(std::mem::take(&mut comment), facts, some, TRUE);
+            is_doubtful = exceeds(removed.clone(), least, limit);
+        }
+        let mut facts = self.facts("live");
+        let counted = self.target(&T).aggregate(count_rows(), is_doubtful.clone().and(is_live));
+        let live = facts.add("live_rows", Type::BigInt, others.into_iter().fold(counted, Add::add));
+        self.learn(comment, facts);
+        self.guard_removed(is_doubtful, removed, live);
+    }
+
+    /// `live` need only be right if `is_doubtful` is true.
+    pub fn guard_removed(&mut self, is_doubtful: Expr, removed: Expr, live: Expr) {
         if let Some(limit) = self.output.max_removed {
-            let is_too_many = (removed.clone() * int(10_000)).above(live.clone() * int(limit.into()));
+            let is_too_many = is_doubtful.and(exceeds(removed.clone(), live.clone(), limit));
             let ending = text(format!(" rows would go, and max_removed is {}%", f64::from(limit) / 100.0));
             self.refuse(
                 "ETL_TOO_MANY_REMOVED",
@@ -171,6 +200,11 @@ impl Job<'_, '_> {
             );
         }
     }
+}
+
+/// The limit is in hundredths of a percent.
+fn exceeds(part: Expr, whole: Expr, limit: u32) -> Expr {
+    (part * int(10_000)).above(whole * int(limit.into()))
 }
 
 /// Orders number types by the size of what they hold: twice their digits, less one if they do not fill the last.

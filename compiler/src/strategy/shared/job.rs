@@ -56,7 +56,7 @@ impl<'p, 'a> Job<'p, 'a> {
     pub(super) fn looked_up(&self, stage: Stage, lookup: Vec<Ident>) -> Stage {
         let declared = |name: &Ident| self.table.columns.iter().find(|column| column.name.text == name.text());
         let ty = |name| column::staged_type(declared(name).expect("stages are looked up by the target's columns"));
-        Stage { lookup_types: lookup.iter().map(ty).collect(), lookup, ..stage }
+        Stage { lookup_types: lookup.iter().map(ty).collect(), lookup, is_looped_over: self.has_loops(), ..stage }
     }
 
     pub fn facts(&self, purpose: &str) -> Facts {

@@ -7,6 +7,7 @@ mod inputs;
 mod job;
 mod keys;
 mod latest;
+mod loops;
 mod past;
 mod planner;
 mod reconcile;

@@ -37,7 +37,7 @@ impl Job<'_, '_> {
             let target = self.target(&T);
             self.learn_from("Count the rows that go.", facts, target, rows.clone());
             self.guard_empty(size.clone().equals(int(0)), deleted.clone(), "remove rows");
-            self.guard_removed(replaced.clone() - size.clone(), replaced);
+            self.guard_removed(TRUE, replaced.clone() - size.clone(), replaced);
         }
         let stage = self.number_batch(batch, old.as_ref().map(|(rows, _)| rows.clone()), &mut swap.own);
         if let Some((rows, what)) = old {

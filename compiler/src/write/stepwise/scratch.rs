@@ -79,7 +79,7 @@ impl Reads {
                 query.walk(&mut reads)
             }
             Action::Refuse(guards) => parts(guards).for_each(|expr| expr.walk(&mut reads)),
-            Action::Transfer(_) => unreachable!("these engines have no files"),
+            Action::Transfer(_) | Action::Loops(_) => unreachable!("these engines have no files, and hash their joins"),
         }
         reads
     }
@@ -150,7 +150,7 @@ impl Scratch {
                 self.flush();
                 self.emit(comment, Statement::Show(label, query));
             }
-            Action::Transfer(_) => unreachable!("these engines have no files"),
+            Action::Transfer(_) | Action::Loops(_) => unreachable!("these engines have no files, and hash their joins"),
         }
         self.step += 1;
     }
