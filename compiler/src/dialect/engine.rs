@@ -46,6 +46,8 @@ pub struct Engine {
     pub loops_on_guesses: bool,
     /// How it can show that keys are distinct much faster than it groups rows.
     pub screens_keys: Option<Screen>,
+    /// It finds the rows of a few keys by an index.
+    pub has_indexes: bool,
     /// It has no indexes, but skips the rest of a row whose key a semi-join rules out.
     pub scans_columns: bool,
     /// An update compresses each changed column anew, so many updates are slower than deleting and inserting the rows.
@@ -150,6 +152,7 @@ impl Engine {
         hashes_only_comparisons: false,
         loops_on_guesses: false,
         screens_keys: None,
+        has_indexes: false,
         scans_columns: false,
         rewrites_columns: false,
         indexes_only_joins: false,

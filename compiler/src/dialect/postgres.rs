@@ -16,6 +16,7 @@ pub const ENGINE: Engine = Engine {
     row_id: Some("ctid"),
     rereads_sources: true,
     names_windows: true,
+    has_indexes: true,
     loops_on_guesses: true,
     screens_keys: Some(Screen::Sorting),
     ..Engine::STANDARD

@@ -21,6 +21,7 @@ const ENGINE: Engine = Engine {
     overflow: Overflow::Widens,
     needs_hex_literals: true,
     names_windows: true,
+    has_indexes: true,
     ..Engine::STANDARD
 };
 

@@ -112,6 +112,7 @@ fn replay(job: &mut Job, events: Query, keys: Ident, limits_removals: bool) -> C
         comment: "Replay those keys' events, and find where the target differs.",
         keys: (keys.clone(), TRUE),
         replaces: TRUE,
+        are_many: zipper.is_some(),
         values: job.values(),
         compared: job.repeatable_values(),
         occasion: "Write the target",

@@ -75,6 +75,7 @@ pub fn reconcile(job: &mut Job, changes: &Changes, moment: &Moment, numbers: Opt
         comment,
         keys: (changes.stage.clone(), is_redo.clone()),
         replaces: is_replaced(&T),
+        are_many: until.is_some(),
         values,
         compared: job.repeatable_values(),
         occasion,

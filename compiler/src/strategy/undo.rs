@@ -156,6 +156,7 @@ fn wanted<'a>(job: &Job<'_, 'a>, query: Query, keys: Ident) -> Wanted<'a> {
         comment,
         keys: (keys, TRUE),
         replaces: TRUE,
+        are_many: false,
         values: job.values(),
         compared: job.repeatable_values(),
         occasion: "Write the target",

@@ -23,6 +23,7 @@ const ENGINE: Engine = Engine {
     dummy_table: Some("dual"),
     has_full_join: false,
     names_windows: true,
+    has_indexes: true,
     rewrites: &[Rewrite::Collations, Rewrite::GroupsInHaving, Rewrite::WindowLogic, Rewrite::StageCopies],
     ..Engine::STANDARD
 };

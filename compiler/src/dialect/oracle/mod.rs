@@ -38,6 +38,7 @@ const ENGINE: Engine = Engine {
         Rewrite::EmptyTextIsNull,
         Rewrite::FactsInVariables,
     ],
+    has_indexes: true,
     ..Engine::STANDARD
 };
 

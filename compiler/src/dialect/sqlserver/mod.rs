@@ -33,6 +33,7 @@ const ENGINE: Engine = Engine {
         Rewrite::TextKeys,
         Rewrite::FactsInVariables,
     ],
+    has_indexes: true,
     ..Engine::STANDARD
 };
 

@@ -170,7 +170,7 @@ impl Job<'_, '_> {
         let Some(limit) = self.output.max_removed else { return };
         let mut comment = "Refuse to remove too many keys.";
         let mut is_doubtful = removed.clone().above(int(0));
-        if !self.load.is_full {
+        if !self.load.is_full && self.setting.engine.has_indexes {
             let some = self
                 .target(&T)
                 .select([int(1).named(&Ident::plain("etlc_one"))])

@@ -1,13 +1,13 @@
 //! Makes the rows of some keys what they should be, writing only those that differ.
 
-use super::{
-    ACTION, B, C, Changes, Counts, Job, Numbers, ROW_ID, T, Verb, asks, assignments, differ, items, names, probe,
-};
+use super::{ACTION, B, C, Changes, Counts, Job, Numbers, ROW_ID, T, Verb, asks, differ, items, names, probe};
 use crate::ir::Column;
 use crate::lower::column;
 use crate::lower::zipper::Zipper;
 use crate::plan::Edit;
-use crate::sql::{Expr, Ident, Item, NULL, Query, Source, TRUE, all, any, case, int};
+use crate::sql::{Expr, Ident, Item, NULL, Query, Select, Source, TRUE, all, any, case, int};
+
+const NEW_END: Ident = Ident::plain("etlc_new_end");
 
 pub struct Wanted<'a> {
     /// The rows that the keys should have.
@@ -17,6 +17,8 @@ pub struct Wanted<'a> {
     pub keys: (Ident, Expr),
     /// Which of the keys' present rows they replace, under the alias `T`.
     pub replaces: Expr,
+    /// A key may have any number of them.
+    pub are_many: bool,
     /// The columns outside the key that they give values for, and those of them in which a difference matters.
     pub values: Vec<&'a Column>,
     pub compared: Vec<&'a Column>,
@@ -42,7 +44,8 @@ impl<'a> Job<'_, 'a> {
 
     pub fn reconcile(&mut self, wanted: Wanted<'a>, numbers: Option<&Numbers>) -> Reconciled {
         let mut identity = self.key();
-        identity.extend(Zipper::of(self.table).map(|zipper| column::name(zipper.from)));
+        let zipper = Zipper::of(self.table);
+        identity.extend(zipper.map(|zipper| column::name(zipper.from)));
         let (stage, columns) = (self.name("wanted"), wanted.query.columns());
         self.stage(wanted.comment, &stage, wanted.query, identity.clone());
 
@@ -57,11 +60,31 @@ impl<'a> Job<'_, 'a> {
                 Verb::Relink.word(),
             ),
         };
-        let row_id = self.row_id().map(|id| id.named(&ROW_ID));
-        let row =
-            [action.named(&ACTION)].into_iter().chain(items(identity.iter().chain(&others), &B)).chain(row_id.clone());
-        let same_row = all(identity.iter().map(|name| T.col(name).equals(B.col(name)))).and(wanted.replaces.clone());
-        let differing = Source::stage(&stage, &B).select(row).left_join(self.target(&T), same_row).filter(any([
+        let mut row_id = self.row_id();
+        let (mut old, mut replaces) = (self.target(&T), wanted.replaces);
+        let mut replaced = Source::stage(&wanted.keys.0, &C)
+            .select::<Item>([])
+            .join(old.clone(), self.same_key(&T, &C).and(replaces.clone()))
+            .filter(wanted.keys.1);
+        // The target's index finds a version by its end. By its start, each would be looked for among all of its key's.
+        let seeks = wanted.are_many && self.setting.engine.has_indexes;
+        if seeks {
+            let held = self.name("held");
+            replaced.items = items(identity.iter().chain(&others), &T);
+            replaced.items.extend(row_id.take().map(|id| id.named(&ROW_ID)));
+            row_id = self.row_id().map(|_| T.col(&ROW_ID));
+            self.stage("", &held, replaced, identity.clone());
+            (old, replaces) = (Source::stage(&held, &T), TRUE);
+            replaced = old.clone().select::<Item>([]);
+        }
+        // Edits then carry the old end under the column's name, to find their rows by.
+        let end = zipper.filter(|zipper| seeks && zipper.open_moment().is_some()).map(|zipper| column::name(zipper.to));
+        let staged_name = |name: &Ident| if end.as_ref() == Some(name) { NEW_END } else { name.clone() };
+        let locators: Vec<_> = items(&end, &T).into_iter().chain(row_id.map(|id| id.named(&ROW_ID))).collect();
+        let new = identity.iter().chain(&others).map(|name| B.col(name).named(&staged_name(name)));
+        let row = [action.named(&ACTION)].into_iter().chain(new).chain(locators.clone());
+        let same_row = all(identity.iter().map(|name| T.col(name).equals(B.col(name)))).and(replaces);
+        let differing = Source::stage(&stage, &B).select(row).left_join(old, same_row).filter(any([
             is_new,
             is_changed.clone(),
             is_relinked,
@@ -70,11 +93,9 @@ impl<'a> Job<'_, 'a> {
             .into_iter()
             .chain(items(&identity, &T))
             .chain(others.iter().map(|_| NULL.into()))
-            .chain(row_id);
-        let unwanted = Source::stage(&wanted.keys.0, &C)
-            .select(row)
-            .join(self.target(&T), self.same_key(&T, &C).and(wanted.replaces));
-        let unwanted = unwanted.filter(wanted.keys.1.and(!Source::stage(&stage, &B).has(probe(&identity, &B, &T))));
+            .chain(locators);
+        let unwanted = Select { items: row.collect(), ..replaced }
+            .filter(!Source::stage(&stage, &B).has(probe(&identity, &B, &T)));
         let query = Query::union([differing, unwanted]);
         let changes = Changes { stage: self.name("edits"), columns: query.columns() };
         self.stage("", &changes.stage, query, Vec::new());
@@ -85,7 +106,15 @@ impl<'a> Job<'_, 'a> {
         let deleted = facts.count("deletes", asks(&[Verb::Delete]));
         self.learn_from("", facts, changes.source(), TRUE);
 
-        let rows = |verb: Verb| changes.rows(asks(&[verb]), identity.clone());
+        let rows = |verb: Verb| changes.rows(asks(&[verb]), identity.iter().chain(&end).cloned().collect());
+        let assignments = |columns: &[&Column]| {
+            let set = |declared: &&Column| {
+                let name = column::name(declared);
+                let value = column::write(declared, C.col(&staged_name(&name)));
+                (name, value)
+            };
+            columns.iter().map(set).collect()
+        };
         let mut edits = vec![("remove the rows that should not be there", Edit::Delete(rows(Verb::Delete)))];
         if !links.is_empty() {
             let what = if self.table.history.is_some() {
@@ -101,7 +130,7 @@ impl<'a> Job<'_, 'a> {
                 Edit::Update(rows(Verb::Update), assignments(&[wanted.values, links].concat())),
             ));
         }
-        let given = columns.iter().map(|name| (name.clone(), C.col(name)));
+        let given = columns.iter().map(|name| (name.clone(), C.col(&staged_name(name))));
         let number = numbers.map(|numbers| {
             let next = numbers.next(identity.iter().map(|name| C.col(name)).collect());
             (

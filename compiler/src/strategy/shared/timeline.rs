@@ -7,7 +7,9 @@ use super::{Job, V, items, names};
 use crate::ir::{ColumnRole, Type};
 use crate::lower::zipper::Zipper;
 use crate::lower::{column, ordered};
-use crate::sql::{Expr, Ident, Item, Op, Order, Query, Source, TRUE, Window, any, call, call_over, case, flag, int};
+use crate::sql::{
+    Expr, Ident, Item, Op, Order, Query, Source, TRUE, Window, any, call, call_over, case, flag, int, when,
+};
 use crate::storage::{AT, ATTEMPT, DELETED};
 
 /// The alias of points.
@@ -104,17 +106,35 @@ impl Job<'_, '_> {
         {
             row.push(case([(P.col(&END).null(), yes)], no).named(&name));
         }
-        if let Some(name) = zipper.history.version.map(|version| self.column_name(version)) {
-            // Numbering goes on from the versions that stay, or that `cleanup` has removed.
-            let number = |op: Op, versions: Expr| {
-                self.target(&V).aggregate(V.col(&name).apply(op), self.same_key(&V, &P).and(versions))
-            };
-            let before = Expr::Coalesce(vec![number(Op::Min, is_replaced) - int(1), number(Op::Max, TRUE), int(0)]);
-            row.push((before + call_over(Op::RowNumber, [], in_order)).named(&name));
+        let spans = self.boundaries(points).then(&BOUNDARIES, Source::named(&BOUNDARIES, &P).select(spans));
+        let versions = Source::named(&SPANS, &P).select(row).filter(P.col(&DELETED).equals(int(0)));
+        match zipper.history.version {
+            Some(version) => {
+                self.numbered(spans.then(&SPANS, versions), self.column_name(version), in_order, is_replaced)
+            }
+            None => spans.then(&SPANS, versions),
         }
-        self.boundaries(points)
-            .then(&BOUNDARIES, Source::named(&BOUNDARIES, &P).select(spans))
-            .then(&SPANS, Source::named(&SPANS, &P).select(row).filter(P.col(&DELETED).equals(int(0))))
+    }
+
+    /// Adds the versions' numbers, which go on from the versions that stay, or that `cleanup` has removed.
+    fn numbered(&self, mut versions: Query, name: Ident, in_order: Window, is_replaced: Expr) -> Query {
+        const VERSIONS: Ident = Ident::plain("etlc_versions");
+        const BASED: Ident = Ident::plain("etlc_based");
+        const BASE: Ident = Ident::plain("etlc_base");
+        let row = items(&versions.columns(), &P);
+        let with = |extra: Vec<Item>| [row.clone(), extra].concat();
+        versions.branches[0].items.push(call_over(Op::RowNumber, [], in_order).named(&name));
+        let (place, stored) = (P.col(&name), V.col(&name));
+        let number = |op: Op, versions: Expr| {
+            self.target(&V).aggregate(stored.clone().apply(op), self.same_key(&V, &P).and(versions))
+        };
+        // Finding it reads all of the key's versions, so only the first does.
+        let base = Expr::Coalesce(vec![number(Op::Min, is_replaced) - int(1), number(Op::Max, TRUE), int(0)]);
+        let based = with(vec![place.clone().into(), when(place.clone().equals(int(1)), base).named(&BASE)]);
+        let base = call_over(Op::Sum, [P.col(&BASE)], Window::new(self.key_of(&P), Vec::new()));
+        versions
+            .then(&VERSIONS, Source::named(&VERSIONS, &P).select(based))
+            .then(&BASED, Source::named(&BASED, &P).select(with(vec![(base + place).named(&name)])))
     }
 
     /// One branch of a query of points. `values` is `None` for a delete.
