@@ -9,8 +9,8 @@ use crate::storage::{self, AT, DELETED};
 const MAPPED: Ident = Ident::plain("etlc_mapped");
 const RANKED: Ident = Ident::plain("etlc_ranked");
 const RANK: Ident = Ident::plain("etlc_rank");
-/// The rank of the key's latest delete; NULL if the batch has none.
-const DELETE_RANK: Ident = Ident::plain("etlc_delete_rank");
+/// How often the batch deletes the key.
+const DELETES: Ident = Ident::plain("etlc_deletes");
 /// 1 if a value would be carried from one of two rows that `latest` cannot order.
 pub const TIED: Ident = Ident::plain("etlc_tied");
 
@@ -53,33 +53,42 @@ impl Job<'_, '_> {
     fn carry_within_batch(&self, mut query: Query, columns: &mut Vec<Ident>) -> (Query, Ident) {
         const SINCE: Ident = Ident::plain("etlc_since_delete");
         const FOUND: Ident = Ident::plain("etlc_found");
-        let rank = B.col(&RANK);
+        const LATER_DELETES: Ident = Ident::plain("etlc_later_deletes");
+        let (rank, key) = (B.col(&RANK), self.key_of(&B));
+        let of_key = Window::new(key.clone(), Vec::new());
+        let of_rank = Window::new([key.clone(), vec![rank.clone()]].concat(), Vec::new());
+        let up_to_rank = Window::new(key, vec![rank.clone().ascending()]);
+        let count =
+            |condition: &Expr, rows: &Window| call_over(Op::Count, [when(condition.clone(), int(1))], rows.clone());
         let (mut step, mut is_carried_from) = (RANKED, rank.clone().above(int(1)));
         if self.output.deleted.is_some() {
-            let of_delete = when(B.col(&DELETED).equals(int(1)), rank.clone());
+            let deletes = B.col(&DELETED).equals(int(1));
             let mut marked = items(columns.iter().chain([&RANK]), &B);
-            marked.push(call_over(Op::Min, [of_delete], Window::new(self.key_of(&B), Vec::new())).named(&DELETE_RANK));
+            marked
+                .extend([count(&deletes, &of_key).named(&DELETES), count(&deletes, &up_to_rank).named(&LATER_DELETES)]);
             (query, step) = (query.then(&RANKED, Source::named(&RANKED, &B).select(marked)), SINCE);
-            is_carried_from =
-                is_carried_from.and(B.col(&DELETE_RANK).null().or(rank.clone().below(B.col(&DELETE_RANK))));
-            columns.push(DELETE_RANK);
+            is_carried_from = is_carried_from.and(B.col(&LATER_DELETES).equals(int(0)));
+            columns.push(DELETES);
         }
-        let (carried, of_key) = (self.mapped(|mapping| mapping.carry), Window::new(self.key_of(&B), Vec::new()));
         let mut filled = items(columns.iter().chain([&RANK]), &B);
-        let (mut found, mut ties) = (filled.clone(), Vec::new());
-        for (position, declared) in carried.into_iter().enumerate() {
+        // MariaDB reads a key's rows again for each row's `min`, so only those that matter get that far.
+        let (mut found, mut matters, mut ties) = (filled.clone(), vec![rank.equals(int(1))], Vec::new());
+        for (position, declared) in self.mapped(|mapping| mapping.carry).into_iter().enumerate() {
             let (name, ty) = (column::name(declared), column::staged_type(declared));
-            let giver = Ident::Plain(smol_str::format_smolstr!("etlc_giver_{}", position + 1));
-            let has_value = when(is_carried_from.clone().and(B.col(&name).not_null()), rank.clone());
-            found.push(call_over(Op::Min, [has_value], of_key.clone()).named(&giver));
-            let (value, is_tied) = sole_value(when(rank.clone().equals(B.col(&giver)), B.col(&name)), ty, &of_key);
+            let has_value = is_carried_from.clone().and(B.col(&name).not_null());
+            let is_last = count(&has_value, &up_to_rank).equals(count(&has_value, &of_rank));
+            let gives = Ident::Plain(smol_str::format_smolstr!("etlc_gives_{}", position + 1));
+            found.push(when(has_value, flag(is_last)).named(&gives));
+            let gives = B.col(&gives).equals(int(1));
+            let (value, is_tied) = sole_value(when(gives.clone(), B.col(&name)), ty, &of_key);
+            matters.push(gives);
             ties.push(B.col(&name).null().and(is_tied));
             replace(&mut filled, &name, B.col(&name).or_else(value));
         }
         filled.push(flag(any(ties)).named(&TIED));
         columns.push(TIED);
         let query = query.then(&step, Source::named(&step, &B).select(found));
-        (query.then(&FOUND, Source::named(&FOUND, &B).select(filled)), Ident::plain("etlc_filled"))
+        (query.then(&FOUND, Source::named(&FOUND, &B).select(filled).filter(any(matters))), Ident::plain("etlc_filled"))
     }
 
     /// Gives the batch's NULLs the values of the rows in `before`, under the alias `T`, for which `is_live` is true.
@@ -89,7 +98,7 @@ impl Job<'_, '_> {
             return batch;
         }
         // In the join, a condition on the batch alone would make some engines compare every pair of rows.
-        let lives_on = !batch.deletes().or(!if batch.has(&DELETE_RANK) { B.col(&DELETE_RANK).null() } else { TRUE });
+        let lives_on = !batch.deletes().or(!if batch.has(&DELETES) { B.col(&DELETES).equals(int(0)) } else { TRUE });
         let mut filled = items(&batch.columns, &B);
         for (declared, name) in carried.iter().zip(names(&carried)) {
             let held = column::stage_stored(declared, T.col(&name));
