@@ -48,6 +48,8 @@ pub struct Engine {
     pub screens_keys: Option<Screen>,
     /// It finds the rows of a few keys by an index.
     pub has_indexes: bool,
+    /// A join takes the index of a column that must equal a constant, and then reads all such rows for each outer one.
+    pub joins_by_any_index: bool,
     /// It has no indexes, but skips the rest of a row whose key a semi-join rules out.
     pub scans_columns: bool,
     /// An update compresses each changed column anew, so many updates are slower than deleting and inserting the rows.
@@ -153,6 +155,7 @@ impl Engine {
         loops_on_guesses: false,
         screens_keys: None,
         has_indexes: false,
+        joins_by_any_index: false,
         scans_columns: false,
         rewrites_columns: false,
         indexes_only_joins: false,

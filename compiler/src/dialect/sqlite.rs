@@ -22,6 +22,7 @@ const ENGINE: Engine = Engine {
     needs_hex_literals: true,
     names_windows: true,
     has_indexes: true,
+    joins_by_any_index: true,
     ..Engine::STANDARD
 };
 

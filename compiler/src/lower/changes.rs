@@ -1,11 +1,11 @@
 //! `changes`: the rows by which a snapshot differs from the one before.
 
-use smol_str::SmolStr;
+use smol_str::{SmolStr, format_smolstr};
 
 use super::query::live;
 use super::{Lowerer, column};
-use crate::ir::{Input, Name, TableId, Type};
-use crate::sql::{self, Ident, Op, Query, Source, all, any, case, text};
+use crate::ir::{Column, Input, Name, TableId, Type};
+use crate::sql::{self, Expr, Fact, Ident, Op, Query, Source, all, any, case, text};
 
 pub const CHANGE: Ident = Ident::User(Name { text: SmolStr::new_static("change"), quoted: false });
 const NEW: Ident = Ident::plain("n");
@@ -18,10 +18,9 @@ impl Lowerer<'_> {
         let partition = table.partition.expect("only a partitioned table is read for its changes");
         let day = |alias: &Ident| alias.col(&column::name(&table.columns[partition]));
         let today = column::stage(&table.columns[partition], self.run_date.clone());
-        let before =
-            self.table(id, &EARLIER).aggregate(day(&EARLIER).apply(Op::Max), day(&EARLIER).below(today.clone()));
-        let is_new = day(&NEW).equals(today.clone()).and(live(table, input, &NEW));
-        let is_old = day(&OLD).equals(before).and(live(table, input, &OLD));
+        let before = self.earlier_day(id, &table.columns[partition], today.clone());
+        let is_new = self.on_day(day(&NEW), today.clone()).and(live(table, input, &NEW));
+        let is_old = self.on_day(day(&OLD), before).and(live(table, input, &OLD));
 
         let pair = |position: usize| {
             let declared = &table.columns[position];
@@ -38,7 +37,7 @@ impl Lowerer<'_> {
             any(compared
                 .map(|(position, declared)| sql::call(Op::Differs(column::staged_type(declared)), pair(position))));
 
-        let items = |alias: &Ident, change: sql::Expr| {
+        let items = |alias: &Ident, change: Expr| {
             let values = table.columns.iter().enumerate().map(|(position, declared)| {
                 let name = column::name(declared);
                 if position == partition { today.clone() } else { alias.col(&name) }.named(&name)
@@ -54,5 +53,21 @@ impl Lowerer<'_> {
         let branches =
             [present.filter(is_new.and(day(&OLD).null().or(differs))), gone.filter(is_old.and(day(&NEW).null()))];
         Source::query(Query::union(branches), &Ident::from(&input.alias))
+    }
+
+    /// It is a fact, since MySQL would run a subquery that names the run date again for each row.
+    fn earlier_day(&mut self, id: TableId, partition: &Column, today: Expr) -> Expr {
+        const DAY: Ident = Ident::plain("earlier_day");
+        if let Some(known) = self.earlier_days.get(&id) {
+            return known.clone();
+        }
+        let group = Ident::Plain(format_smolstr!("etlc_earlier_{}", self.earlier_days.len() + 1));
+        let day = EARLIER.col(&column::name(partition));
+        let latest = self.table(id, &EARLIER).select([day.clone().apply(Op::Max).named(&DAY)]).filter(day.below(today));
+        let comment = format!("Find the day with which {} is compared.", self.program[id].name);
+        self.needed_facts.push((comment, group.clone(), latest.into()));
+        let fact = Expr::Fact(Box::new(Fact { group, name: DAY, ty: column::staged_type(partition) }));
+        self.earlier_days.insert(id, fact.clone());
+        fact
     }
 }

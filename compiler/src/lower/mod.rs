@@ -48,6 +48,10 @@ pub struct Lowerer<'a> {
     pub watermarks: FxHashMap<ir::TableId, Expr>,
     /// Sources whose rows an earlier step has staged.
     pub staged: FxHashMap<ir::TableId, Ident>,
+    /// Facts that lowered queries read, and that a step must learn before them: its comment, and their group and query.
+    pub needed_facts: Vec<(String, Ident, Query)>,
+    /// For each table that is read for its changes, the last day before the run's.
+    earlier_days: FxHashMap<ir::TableId, Expr>,
     /// An expression has had the type `timestamptz`.
     pub saw_time_zone: bool,
     /// The places that the number being lowered must have room for, since it shares a type with others.
@@ -78,6 +82,8 @@ impl<'a> Lowerer<'a> {
             run_date: run_date(),
             watermarks: FxHashMap::default(),
             staged: FxHashMap::default(),
+            needed_facts: Vec::new(),
+            earlier_days: FxHashMap::default(),
             saw_time_zone: false,
             places: None,
             inputs: FxHashMap::default(),

@@ -94,7 +94,10 @@ impl Lowerer<'_> {
                 let first = convert::cast(self.expr(&days[0]), days[0].ty, zipper.moment_type());
                 zipper.overlaps(alias, first, zipper.as_of(self.expr(&days[1]), days[1].ty))
             }
-            (Period::AsOf(at), None, Some(day)) => alias.col(&column::name(day)).equals(self.stored_day(day, at)),
+            (Period::AsOf(at), None, Some(day)) => {
+                let (stored, value) = (alias.col(&column::name(day)), self.stored_day(day, at));
+                if is_constant(at) { self.on_day(stored, value) } else { stored.equals(value) }
+            }
             (Period::Between(days), None, Some(day)) => {
                 let stored = alias.col(&column::name(day));
                 stored
@@ -106,6 +109,14 @@ impl Lowerer<'_> {
                 alias.col(&column::name(day)).equals(column::stage(day, self.run_date.clone()))
             }
             _ => TRUE,
+        }
+    }
+
+    /// The condition that a row is of one partition, in a form that leaves a join to find its rows by their keys.
+    pub(super) fn on_day(&self, stored: Expr, day: Expr) -> Expr {
+        match self.engine.joins_by_any_index {
+            true => stored.clone().at_least(day.clone()).and(stored.at_most(day)),
+            false => stored.equals(day),
         }
     }
 
