@@ -56,6 +56,8 @@ pub struct Engine {
     pub rewrites_columns: bool,
     /// It makes an index on the fly for a join, but scans a subquery's table again for each outer row.
     pub indexes_only_joins: bool,
+    /// It runs a subquery again for each outer row, unless it can make a join of it.
+    pub repeats_subqueries: bool,
     /// It stores whatever it is given, whichever type the column has, and keeps decimals in doubles.
     pub is_loosely_typed: bool,
     pub overflow: Overflow,
@@ -159,6 +161,7 @@ impl Engine {
         scans_columns: false,
         rewrites_columns: false,
         indexes_only_joins: false,
+        repeats_subqueries: false,
         is_loosely_typed: false,
         overflow: Overflow::Fails,
         drops_places: false,

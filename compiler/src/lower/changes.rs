@@ -5,6 +5,7 @@ use smol_str::{SmolStr, format_smolstr};
 use super::query::live;
 use super::{Lowerer, column};
 use crate::ir::{Column, Input, Name, TableId, Type};
+use crate::plan::{Action, Step};
 use crate::sql::{self, Expr, Fact, Ident, Op, Query, Source, all, any, case, text};
 
 pub const CHANGE: Ident = Ident::User(Name { text: SmolStr::new_static("change"), quoted: false });
@@ -65,7 +66,7 @@ impl Lowerer<'_> {
         let day = EARLIER.col(&column::name(partition));
         let latest = self.table(id, &EARLIER).select([day.clone().apply(Op::Max).named(&DAY)]).filter(day.below(today));
         let comment = format!("Find the day with which {} is compared.", self.program[id].name);
-        self.needed_facts.push((comment, group.clone(), latest.into()));
+        self.needed_steps.push(Step { comment: Some(comment), action: Action::Facts(group.clone(), latest.into()) });
         let fact = Expr::Fact(Box::new(Fact { group, name: DAY, ty: column::staged_type(partition) }));
         self.earlier_days.insert(id, fact.clone());
         fact

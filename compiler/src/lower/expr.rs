@@ -1,6 +1,6 @@
 use super::{Lowerer, column, convert, full_join};
 use crate::ir::{self, BinaryOp, Column, ExprKind, Relation, Type, Value};
-use crate::sql::{self, Callee, Expr, Ident, Join, Op, Operator, Query, Select, Source, TRUE, int};
+use crate::sql::{self, Callee, Expr, Ident, Op, Operator};
 
 impl<'a> Lowerer<'a> {
     pub fn expr(&mut self, expr: &ir::Expr) -> Expr {
@@ -34,21 +34,10 @@ impl<'a> Lowerer<'a> {
             ExprKind::Coalesce(values) => Expr::Coalesce(values.iter().map(|value| self.expr(value)).collect()),
             ExprKind::Cast(inner) => convert::cast(self.expr(inner), inner.ty, expr.ty),
             ExprKind::Call(call) => exact(self.call(call, expr.ty), expr.ty),
-            ExprKind::Exists(query) => self.exists(query),
+            ExprKind::Exists(query) => self.exists(query, false),
         };
         self.places = outer;
         self.within_type(expr, value)
-    }
-
-    fn exists(&mut self, query: &ir::Query) -> Expr {
-        let mut select = Select { items: vec![int(1).into()], ..self.query(query) };
-        if let Some(source) = select.from.take_if(|_| self.engine.indexes_only_joins) {
-            // One row, in a form that the planner cannot count, makes the table the inner side of a join.
-            let one_row = Query::union([TRUE, !TRUE].map(|kept| Select::values([int(1)]).filter(kept)));
-            select.from = Some(Source::query(one_row, &Ident::plain("etlc_once")));
-            select.joins.insert(0, Join { kind: ir::JoinKind::Inner, source, on: TRUE });
-        }
-        sql::exists(select)
     }
 
     /// `is not distinct from`, in a form that keeps a join on it from comparing every pair of rows.

@@ -4,6 +4,7 @@ mod arithmetic;
 mod changes;
 pub mod column;
 pub mod convert;
+mod exists;
 mod expr;
 mod full_join;
 mod outer_join;
@@ -48,8 +49,11 @@ pub struct Lowerer<'a> {
     pub watermarks: FxHashMap<ir::TableId, Expr>,
     /// Sources whose rows an earlier step has staged.
     pub staged: FxHashMap<ir::TableId, Ident>,
-    /// Facts that lowered queries read, and that a step must learn before them: its comment, and their group and query.
-    pub needed_facts: Vec<(String, Ident, Query)>,
+    /// Steps that must come before the next one, since what was lowered for it reads them.
+    pub needed_steps: Vec<crate::plan::Step>,
+    /// How many stages were made for `exists`.
+    sought: usize,
+    is_in_exists: bool,
     /// For each table that is read for its changes, the last day before the run's.
     earlier_days: FxHashMap<ir::TableId, Expr>,
     /// An expression has had the type `timestamptz`.
@@ -82,7 +86,9 @@ impl<'a> Lowerer<'a> {
             run_date: run_date(),
             watermarks: FxHashMap::default(),
             staged: FxHashMap::default(),
-            needed_facts: Vec::new(),
+            needed_steps: Vec::new(),
+            sought: 0,
+            is_in_exists: false,
             earlier_days: FxHashMap::default(),
             saw_time_zone: false,
             places: None,

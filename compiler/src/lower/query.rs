@@ -4,7 +4,7 @@ use super::zipper::Zipper;
 use super::{Binding, Lowerer, column, convert, is_constant};
 use crate::check::digits;
 use crate::ir::{self, Input, JoinKind, Period, Relation, Table, TableId, Type, ViewId};
-use crate::sql::{self, Expr, Ident, Item, Query, Rows, Select, Source, TRUE, all, int};
+use crate::sql::{self, Expr, Ident, Item, Op, Query, Rows, Select, Source, TRUE, all, int};
 
 impl Lowerer<'_> {
     /// A query's clauses, without `distinct`. The caller adds the items.
@@ -26,7 +26,7 @@ impl Lowerer<'_> {
                 Some((kind, on)) => select.join_as(*kind, source, self.expr(on).and(rows)),
             };
         }
-        select = select.filter(query.filter.as_ref().map_or(TRUE, |filter| self.expr(filter)));
+        select = select.filter(query.filter.as_ref().map_or(TRUE, |filter| self.filter(filter)));
         // SQL takes a constant in `group by` for a position, or refuses it.
         let groups = query.group_by.iter().filter(|group| !is_constant(group));
         select.group_by = groups.map(|group| self.stored_or_plain(group)).collect();
@@ -115,6 +115,8 @@ impl Lowerer<'_> {
     /// The condition that a row is of one partition, in a form that leaves a join to find its rows by their keys.
     pub(super) fn on_day(&self, stored: Expr, day: Expr) -> Expr {
         match self.engine.joins_by_any_index {
+            // For the few rows that it expects outside an `exists`, even a range would do.
+            true if self.is_in_exists && self.engine.indexes_only_joins => stored.apply(Op::Probe).equals(day),
             true => stored.clone().at_least(day.clone()).and(stored.at_most(day)),
             false => stored.equals(day),
         }

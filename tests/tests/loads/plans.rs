@@ -1,6 +1,6 @@
 //! Joins that an engine's planner would turn into a loop over every pair of rows.
 
-use etlc_tests::{Project, engine};
+use etlc_tests::{Project, engine, engine::Engine};
 
 use crate::play::{Built, Suite};
 
@@ -42,7 +42,7 @@ fn postgres_compares_no_pairs_of_rows_whatever_its_statistics_say() {
         from generate_series(1, {KEYS}) i, generate_series(1, 2) d;
         insert into snapshots select * from days where region = 'eu';"
     );
-    let project = Project::new(include_str!("plans.etl"));
+    let project = Project::new(include_str!("statistics.etl"));
     project.etlc(&["build", "--dialect", "postgres"]).succeeds();
     let script = |name: &str| project.read(format!("build/postgres/{name}.sql"));
     engine::each_of(&["postgres"], |engine| {
@@ -69,5 +69,42 @@ fn postgres_compares_no_pairs_of_rows_whatever_its_statistics_say() {
                 }
             }
         }
+    });
+}
+
+/// The engine's own count of what a script does: the steps of SQLite's machine, or the rows that MySQL reads.
+fn work(engine: &dyn Engine, script: &str, day: &str) -> u64 {
+    let (script, label) = match engine.dialect() {
+        "sqlite" => (format!(".stats on\n{script}"), "Virtual Machine Steps:"),
+        _ => (format!("{script}show session status like 'Handler_read%';"), "Handler_read"),
+    };
+    let output = engine.run(&script, Some(day)).succeeds().stdout;
+    let counts =
+        output.lines().filter(|line| line.starts_with(label)).filter_map(|line| line.split_whitespace().last());
+    counts.map(|count| count.parse::<u64>().unwrap()).sum()
+}
+
+#[test]
+#[ignore = "needs database engines"]
+fn twice_the_rows_take_twice_the_work() {
+    const LOADS: [&str; 7] = ["plain", "changed", "joined", "unmatched", "flagged", "carried", "versions"];
+    let project = Project::new(include_str!("growth.etl"));
+    project.etlc(&["build", "--dialect", "sqlite,mysql"]).succeeds();
+    engine::each_of(&["sqlite", "mysql", "mysql9", "mariadb"], |engine| {
+        let script = |name: &str| project.read(format!("build/{}/{name}.sql", engine.dialect()));
+        let [small, large] = [500, 1000].map(|rows| {
+            engine.reset();
+            engine.run(&(script("sources") + &script("schema")), None).succeeds();
+            let days = [(1, "2024-03-01"), (2, "2024-03-02")].map(|(number, day)| {
+                let time = |id: i32| format!("2024-0{}-01 00:{:02}:{:02}", 3 - number, id / 60, id % 60);
+                let values = (0..rows).map(|id| format!("({id}, {}, '{}', '{day}')", id * number, time(id)));
+                engine.query(&format!("insert into `rows` values {};", values.collect::<Vec<_>>().join(", "))).unwrap();
+                LOADS.map(|load| work(engine, &script(&format!("loads/{load}")), day))
+            });
+            days[1]
+        });
+        let growth = LOADS.iter().zip(small.iter().zip(large));
+        let steep: Vec<_> = growth.filter(|(_, (small, large))| **small < 500 || 2 * large > 5 * **small).collect();
+        assert!(steep.is_empty(), "{steep:?}");
     });
 }

@@ -24,6 +24,7 @@ const ENGINE: Engine = Engine {
     has_full_join: false,
     names_windows: true,
     has_indexes: true,
+    repeats_subqueries: true,
     joins_by_any_index: true,
     rewrites: &[Rewrite::Collations, Rewrite::GroupsInHaving, Rewrite::WindowLogic, Rewrite::StageCopies],
     ..Engine::STANDARD

@@ -50,9 +50,7 @@ impl<'a> Planner<'a> {
 
     /// An empty comment continues the step before.
     pub fn step(&mut self, comment: impl Into<String>, action: Action) {
-        for (comment, group, query) in self.lower.needed_facts.drain(..) {
-            self.plan.steps.push(Step { comment: Some(comment), action: Action::Facts(group, query) });
-        }
+        self.plan.steps.append(&mut self.lower.needed_steps);
         let comment = Some(comment.into()).filter(|comment| !comment.is_empty());
         self.plan.steps.push(Step { comment, action });
     }
