@@ -34,7 +34,42 @@ pub struct Reconciled {
     edits: Vec<(String, Edit)>,
 }
 
+/// The rows that are there now, under the alias `T`.
+struct Present {
+    /// Where they are looked up, and which rows count there.
+    source: Source,
+    counts: Expr,
+    /// All those of the keys, in a `select` that has no items yet.
+    of_keys: Select,
+    row_id: Option<Expr>,
+}
+
 impl<'a> Job<'_, 'a> {
+    /// `copied` has the columns to look rows up by and the others, if the rows are to be staged.
+    fn present(
+        &mut self,
+        (keys, is_counted): &(Ident, Expr),
+        counts: Expr,
+        copied: Option<(&[Ident], &[Ident])>,
+    ) -> Present {
+        let (source, row_id) = (self.target(&T), self.row_id());
+        let same_key = self.same_key(&T, &C).and(counts.clone());
+        let mut of_keys =
+            Source::stage(keys, &C).select::<Item>([]).join(source.clone(), same_key).filter(is_counted.clone());
+        let Some((identity, others)) = copied else { return Present { source, counts, of_keys, row_id } };
+        of_keys.items = items(identity.iter().chain(others), &T);
+        of_keys.items.extend(row_id.clone().map(|id| id.named(&ROW_ID)));
+        let held = self.name("held");
+        self.stage("", &held, of_keys, identity.to_vec());
+        let source = Source::stage(&held, &T);
+        Present {
+            of_keys: source.clone().select::<Item>([]),
+            source,
+            counts: TRUE,
+            row_id: row_id.map(|_| T.col(&ROW_ID)),
+        }
+    }
+
     /// The columns that say how a row stands to the others of its key.
     fn links(&self) -> Vec<&'a Column> {
         let of_history =
@@ -51,8 +86,14 @@ impl<'a> Job<'_, 'a> {
 
         let links = self.links();
         let others: Vec<_> = columns.iter().filter(|name| !identity.contains(name)).cloned().collect();
+        // The target's index finds a version by its end. By its start, each would be looked for among all of its key's.
+        let seeks = wanted.are_many && self.setting.engine.has_indexes;
+        let present = self.present(&wanted.keys, wanted.replaces, seeks.then_some((&identity, &others)));
+        // So edits carry the old end under the column's name. A table that was taken over may lack one.
+        let end = zipper.filter(|zipper| seeks && zipper.open_moment().is_some()).map(|zipper| column::name(zipper.to));
+        let lacks_end = any(end.iter().map(|name| T.col(name).null()));
         let (is_new, is_changed, is_relinked) =
-            (self.is_absent(&T), differ(&wanted.compared, &B, &T), differ(&links, &B, &T));
+            (self.is_absent(&T), differ(&wanted.compared, &B, &T).or(lacks_end), differ(&links, &B, &T));
         let action = match links.is_empty() {
             true => case([(is_new.clone(), Verb::Insert.word())], Verb::Update.word()),
             false => case(
@@ -60,31 +101,12 @@ impl<'a> Job<'_, 'a> {
                 Verb::Relink.word(),
             ),
         };
-        let mut row_id = self.row_id();
-        let (mut old, mut replaces) = (self.target(&T), wanted.replaces);
-        let mut replaced = Source::stage(&wanted.keys.0, &C)
-            .select::<Item>([])
-            .join(old.clone(), self.same_key(&T, &C).and(replaces.clone()))
-            .filter(wanted.keys.1);
-        // The target's index finds a version by its end. By its start, each would be looked for among all of its key's.
-        let seeks = wanted.are_many && self.setting.engine.has_indexes;
-        if seeks {
-            let held = self.name("held");
-            replaced.items = items(identity.iter().chain(&others), &T);
-            replaced.items.extend(row_id.take().map(|id| id.named(&ROW_ID)));
-            row_id = self.row_id().map(|_| T.col(&ROW_ID));
-            self.stage("", &held, replaced, identity.clone());
-            (old, replaces) = (Source::stage(&held, &T), TRUE);
-            replaced = old.clone().select::<Item>([]);
-        }
-        // Edits then carry the old end under the column's name, to find their rows by.
-        let end = zipper.filter(|zipper| seeks && zipper.open_moment().is_some()).map(|zipper| column::name(zipper.to));
         let staged_name = |name: &Ident| if end.as_ref() == Some(name) { NEW_END } else { name.clone() };
-        let locators: Vec<_> = items(&end, &T).into_iter().chain(row_id.map(|id| id.named(&ROW_ID))).collect();
+        let locators: Vec<_> = items(&end, &T).into_iter().chain(present.row_id.map(|id| id.named(&ROW_ID))).collect();
         let new = identity.iter().chain(&others).map(|name| B.col(name).named(&staged_name(name)));
         let row = [action.named(&ACTION)].into_iter().chain(new).chain(locators.clone());
-        let same_row = all(identity.iter().map(|name| T.col(name).equals(B.col(name)))).and(replaces);
-        let differing = Source::stage(&stage, &B).select(row).left_join(old, same_row).filter(any([
+        let same_row = all(identity.iter().map(|name| T.col(name).equals(B.col(name)))).and(present.counts);
+        let differing = Source::stage(&stage, &B).select(row).left_join(present.source, same_row).filter(any([
             is_new,
             is_changed.clone(),
             is_relinked,
@@ -94,7 +116,7 @@ impl<'a> Job<'_, 'a> {
             .chain(items(&identity, &T))
             .chain(others.iter().map(|_| NULL.into()))
             .chain(locators);
-        let unwanted = Select { items: row.collect(), ..replaced }
+        let unwanted = Select { items: row.collect(), ..present.of_keys }
             .filter(!Source::stage(&stage, &B).has(probe(&identity, &B, &T)));
         let query = Query::union([differing, unwanted]);
         let changes = Changes { stage: self.name("edits"), columns: query.columns() };
@@ -106,7 +128,10 @@ impl<'a> Job<'_, 'a> {
         let deleted = facts.count("deletes", asks(&[Verb::Delete]));
         self.learn_from("", facts, changes.source(), TRUE);
 
-        let rows = |verb: Verb| changes.rows(asks(&[verb]), identity.iter().chain(&end).cloned().collect());
+        let rows = |verb: Verb| {
+            let end = end.iter().filter(|_| verb == Verb::Relink);
+            changes.rows(asks(&[verb]), identity.iter().chain(end).cloned().collect())
+        };
         let assignments = |columns: &[&Column]| {
             let set = |declared: &&Column| {
                 let name = column::name(declared);
