@@ -71,7 +71,7 @@ impl Job<'_, '_> {
             columns.push(DELETES);
         }
         let mut filled = items(columns.iter().chain([&RANK]), &B);
-        // MariaDB reads a key's rows again for each row's `min`, so only those that matter get that far.
+        // An engine may read a key's rows again for each row's `min`, so only those that matter get that far.
         let (mut found, mut matters, mut ties) = (filled.clone(), vec![rank.equals(int(1))], Vec::new());
         for (position, declared) in self.mapped(|mapping| mapping.carry).into_iter().enumerate() {
             let (name, ty) = (column::name(declared), column::staged_type(declared));
