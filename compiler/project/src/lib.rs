@@ -1,5 +1,6 @@
 //! Finds an .etl project on disk and reads its files and settings, alike for the command line and the editor.
 
+mod redact;
 mod schemas;
 mod settings;
 
@@ -15,6 +16,7 @@ use etlc_grammar::limits::MAX_FILE_BYTES;
 use rayon::prelude::*;
 
 pub use self::{
+    redact::cause,
     schemas::{move_schemas, runs_table},
     settings::Settings,
 };
@@ -34,9 +36,15 @@ pub struct Project {
 #[derive(Debug)]
 pub struct Error {
     pub path: PathBuf,
-    /// From 1.
-    pub line: Option<usize>,
+    pub position: Option<Position>,
     pub message: String,
+}
+
+/// Both count from 1, and the column counts characters.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
 }
 
 impl Project {
@@ -104,8 +112,8 @@ pub fn read_text(path: &Path) -> Result<String, Error> {
     file.take(size).read_to_end(&mut bytes).map_err(failed)?;
     String::from_utf8(bytes).map_err(|error| {
         let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = Some(before.iter().filter(|&&byte| byte == b'\n').count() + 1);
-        Error { line, ..Error::new(path, "the file is not UTF-8; save it with that encoding") }
+        let position = Some(Position::after(&String::from_utf8_lossy(before)));
+        Error { position, ..Error::new(path, "the file is not UTF-8; save it with that encoding") }
     })
 }
 
@@ -139,16 +147,23 @@ pub fn or_current(folder: &Path) -> &Path {
     if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
 }
 
+impl Position {
+    fn after(text: &str) -> Self {
+        let last_line = text.trim_start_matches('\u{feff}').rsplit('\n').next().unwrap_or_default();
+        Self { line: text.matches('\n').count() + 1, column: last_line.chars().count() + 1 }
+    }
+}
+
 impl Error {
     fn new(path: &Path, message: impl ToString) -> Self {
-        Self { path: path.to_owned(), line: None, message: message.to_string() }
+        Self { path: path.to_owned(), position: None, message: message.to_string() }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
-        write!(f, "{}{line}: {}", self.path.display(), self.message)
+        let position = self.position.map(|Position { line, column }| format!(":{line}:{column}")).unwrap_or_default();
+        write!(f, "{}{position}: {}", self.path.display(), self.message)
     }
 }
 

@@ -17,7 +17,7 @@ pub fn runs_table(settings: &Settings) -> Result<TableName, String> {
 }
 
 fn declared_runs_table(settings: &Settings) -> Result<TableName, String> {
-    let mut qualifiers = dotted(settings.runs_table.as_deref().unwrap_or("etl_runs"))?;
+    let mut qualifiers = dotted(settings.runs_table.as_deref().unwrap_or("etl_runs"), "the runs table")?;
     let table = qualifiers.pop().expect("a name has a part");
     Ok(TableName { qualifiers, table })
 }
@@ -25,7 +25,10 @@ fn declared_runs_table(settings: &Settings) -> Result<TableName, String> {
 type Move = (Vec<Name>, Vec<Name>);
 
 fn schema_moves(settings: &Settings) -> Result<Vec<Move>, String> {
-    settings.schemas.iter().map(|(old, new)| Ok((dotted(old)?, dotted(new)?))).collect()
+    let read = |(old, new): (&String, &String)| {
+        Ok((dotted(old, "a schema to replace")?, dotted(new, &format!("the new schema for `{old}`"))?))
+    };
+    settings.schemas.iter().map(read).collect()
 }
 
 /// Returns the position of the move that applied.
@@ -66,8 +69,8 @@ pub fn move_schemas(settings: &Settings, program: &mut Program) -> Result<(), St
     }
 }
 
-/// Reads `a.b` or `"A b".c`.
-fn dotted(text: &str) -> Result<Vec<Name>, String> {
+/// Reads `a.b` or `"A b".c`. An error speaks of `subject`, since a text that is no name may hold a password.
+pub(crate) fn dotted(text: &str, subject: &str) -> Result<Vec<Name>, String> {
     let mut in_quotes = false;
     let parts = text.split(|character| {
         in_quotes ^= character == '"';
@@ -78,7 +81,7 @@ fn dotted(text: &str) -> Result<Vec<Name>, String> {
             Ok(Name { text: inner.replace("\"\"", "\"").into(), quoted: true })
         }
         _ if !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_') => Ok(Name::bare(part)),
-        _ => Err(format!("`{text}` is not a name; use letters, digits and `_`, or double quotes")),
+        _ => Err(format!("{subject} is not a name; use letters, digits and `_`, or double quotes")),
     };
     parts.map(|part| name(part.trim())).collect()
 }

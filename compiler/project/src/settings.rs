@@ -8,23 +8,26 @@ use std::{
 use etlc_compiler::check::DIALECTS;
 use serde::{Deserialize, Deserializer, de::Error as _};
 
-use crate::{Error, SETTINGS_FILE, read_text};
+use crate::{Error, Position, SETTINGS_FILE, read_text, redact, schemas::dotted};
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table of settings")]
 pub struct Settings {
     /// Known names, in lower case.
     #[serde(alias = "dialect", deserialize_with = "dialects")]
     pub dialects: Vec<String>,
     /// Relative to the project's root.
+    #[serde(deserialize_with = "folder")]
     pub out: Option<PathBuf>,
     pub db: Option<String>,
+    #[serde(deserialize_with = "table_name")]
     pub runs_table: Option<String>,
     pub placeholder: Option<String>,
     pub plain: Option<bool>,
     #[serde(deserialize_with = "params")]
     pub params: BTreeMap<String, String>,
     /// Each declared schema, and the one to use in its place.
+    #[serde(deserialize_with = "schemas")]
     pub schemas: BTreeMap<String, String>,
     /// Named sets of settings that go on top of the others.
     pub profiles: BTreeMap<String, Settings>,
@@ -36,14 +39,13 @@ impl Settings {
     pub(crate) fn read(root: &Path) -> Result<Self, Error> {
         let path = root.join(SETTINGS_FILE);
         let text = read_text(&path)?;
-        // Only the message is shown: the line itself may hold a password.
         let settings: Self = toml::from_str(&text).map_err(|error| Error {
-            line: error.span().map(|span| text[..span.start].matches('\n').count() + 1),
-            ..Error::new(&path, error.message())
+            position: error.span().map(|span| Position::after(&text[..text.floor_char_boundary(span.start)])),
+            ..Error::new(&path, redact::cause(&error))
         })?;
         match settings.profiles.iter().find(|(_, profile)| !profile.profiles.is_empty() || !profile.import.is_empty()) {
             Some((name, _)) => {
-                Err(Error::new(&path, format!("the profile `{name}` cannot hold `profiles` or `import`")))
+                Err(Error::new(&path, format!("the profile {} cannot hold `profiles` or `import`", redact::name(name))))
             }
             None => Ok(settings),
         }
@@ -84,17 +86,51 @@ fn dialects<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D
     };
     let known = |name: &String| match name.trim().to_lowercase() {
         name if DIALECTS.contains(&name.as_str()) => Ok(name),
-        _ => Err(D::Error::custom(format!("there is no dialect `{name}`; choose from {}", DIALECTS.join(", ")))),
+        _ => Err(D::Error::custom(format!(
+            "there is no dialect {}; choose from {}",
+            redact::name(name.trim()),
+            DIALECTS.join(", ")
+        ))),
     };
     names.iter().map(known).collect()
 }
 
+/// A build prints its folder's name, so a URL must not become one.
+fn folder<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {
+    match String::deserialize(deserializer)? {
+        url if url.contains("://") => Err(D::Error::custom("`out` is a folder; a database goes in `db`")),
+        path => Ok(Some(path.into())),
+    }
+}
+
+/// The name of a table or schema. It is checked as it is read, while its position is known.
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(try_from = "String")]
+struct Dotted(String);
+
+impl TryFrom<String> for Dotted {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        dotted(&text, "this").map(|_| Self(text))
+    }
+}
+
+fn table_name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Ok(Some(Dotted::deserialize(deserializer)?.0))
+}
+
+fn schemas<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let moves = BTreeMap::<Dotted, Dotted>::deserialize(deserializer)?;
+    Ok(moves.into_iter().map(|(old, new)| (old.0, new.0)).collect())
+}
+
 fn params<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
-    let as_text = |(name, value)| match value {
+    let as_text = |(name, value): (String, _)| match value {
         toml::Value::String(text) => Ok((name, text)),
         toml::Value::Datetime(moment) => Ok((name, moment.to_string())),
         toml::Value::Array(_) | toml::Value::Table(_) => {
-            Err(D::Error::custom(format!("the param `{name}` must be a single value")))
+            Err(D::Error::custom(format!("the param {} must be a single value", redact::name(&name))))
         }
         other => Ok((name, other.to_string())),
     };

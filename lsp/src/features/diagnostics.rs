@@ -23,9 +23,9 @@ pub fn convert(problem: &Problem, places: &mut Places) -> Diagnostic {
     }
 }
 
-/// An error in a file as a whole, or on one line of it, counted from 1.
-pub fn unplaced(message: &str, line: Option<usize>) -> Diagnostic {
-    let start = Position::new(line.map_or(0, |line| line as u32 - 1), 0);
+/// An error in a file as a whole, or at one point of it.
+pub fn unplaced(message: &str, position: Option<etlc_project::Position>) -> Diagnostic {
+    let start = position.map(|it| Position::new(it.line as u32 - 1, it.column as u32 - 1)).unwrap_or_default();
     Diagnostic {
         range: Range::new(start, start),
         severity: Some(DiagnosticSeverity::ERROR),

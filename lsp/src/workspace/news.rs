@@ -38,7 +38,7 @@ impl Workspace {
             }
         }
         for (key, error) in &self.unreadable {
-            now.entry(key.clone()).or_default().0.push(diagnostics::unplaced(&error.message, error.line));
+            now.entry(key.clone()).or_default().0.push(diagnostics::unplaced(&error.message, error.position));
         }
         for (key, document) in &self.documents {
             now.entry(key.clone()).or_default().1 = Some(document.version);

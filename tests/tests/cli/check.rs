@@ -42,7 +42,7 @@ fn files_are_found_at_any_depth_but_not_in_hidden_folders() {
 fn a_file_in_another_encoding_is_named() {
     let project = Project::new(COPY);
     project.write("gbk.etl", b"\n-- \xbf\xcd\xbb\xa7\n");
-    call(&project, "check").exits(1).says("gbk.etl:2: the file is not UTF-8");
+    call(&project, "check").exits(1).says("gbk.etl:2:4: the file is not UTF-8");
     assert_eq!(json(&project, "json")[0]["file"], "gbk.etl");
 }
 

@@ -11,6 +11,8 @@ schemas = { DW = 'dw_dev' }\r
 params = { region = 'test' }\r
 ";
 
+const URL: &str = "postgres://me:hunter2@host/d";
+
 fn project() -> Project {
     let project = Project::empty();
     project.write("etl.toml", SETTINGS);
@@ -51,12 +53,46 @@ fn a_schema_that_would_miss_or_clash_is_refused() {
 #[test]
 fn mistakes_in_the_file_are_located_without_quoting_it() {
     for (text, cause) in [
-        ("\ndailects = []", "etl.toml:2: unknown field `dailects`"),
-        ("[profiles.a]\nouts = ''", "etl.toml:2: unknown field `outs`"),
-        ("dialect = 'postgress'", "there is no dialect `postgress`"),
-        ("db = 'postgres://me:hunter2@host", "etl.toml:1"),
+        ("\ndailects = []", "2:1: unknown field `dailects`"),
+        ("[profiles.a]\nouts = ''", "2:1: unknown field `outs`"),
+        ("\u{feff}dialect = 'postgress'", "1:11: there is no dialect `postgress`"),
+        ("db = 'URL", "1:35: invalid literal string"),
+        ("db = URL", "1:6: string values must be quoted"),
+        ("db = 'URL'\ndb = 'URL'", "2:1: duplicate key"),
+        ("db = ['URL']", "1:6: invalid type: sequence"),
+        ("profiles.a = { db = 'URL', bd = 1 }", "1:53: unknown field `bd`"),
+        ("password = 'hunter2'", "1:1: unknown field `password`"),
+        ("'URL' = 1", "1:1: unknown field of this name"),
+        ("plain = 'URL'", "1:9: invalid type: string, expected a boolean"),
+        ("plain = 'a\", expected hunter2'", "1:9: invalid type: string, expected a boolean"),
+        ("db = 20242024", "1:6: invalid type: integer, expected a string"),
+        ("params = 'URL'", "1:10: invalid type: string"),
+        ("[profiles]\n'生产' = 'URL'", "2:8: invalid type: string"),
+        ("dialect = 'URL'", "1:11: there is no dialect of this name"),
+        ("out = 'URL'", "1:7: `out` is a folder"),
+        ("runs_table = 'host=h password=hunter2'", "1:14: this is not a name"),
+        ("[schemas]\ndw = 'dev'\ndb = 'URL'", "3:6: this is not a name"),
     ] {
-        let outcome = call(project().write("etl.toml", text), "check").exits(1).says(cause);
-        assert!(!outcome.text().contains("hunter2"));
+        let project = project();
+        project.write("etl.toml", text.replace("URL", URL));
+        for format in ["human", "json", "github", "sarif"] {
+            let outcome = call(&project, &format!("check --format {format}")).exits(1);
+            let said = outcome.says(&format!("etl.toml:{cause}")).text();
+            assert!(!said.contains("hunter2") && !said.contains("20242024"), "{said}");
+        }
+    }
+}
+
+#[test]
+fn a_setting_that_one_command_reads_is_not_quoted_either() {
+    for (text, line, cause) in [
+        ("[import.headers]\ndb = 'URL'", "import s.sql --out new", "[import]: invalid type: string"),
+        ("[params]\ndb = 'URL'", "check", "no param `db`"),
+        ("db = 'postgres:///dw&password=hunter2'", "verify", "must follow a `?`"),
+    ] {
+        let project = project();
+        project.write("s.sql", "create table a (b int)").write("etl.toml", text.replace("URL", URL));
+        let said = call(&project, line).says(cause).text();
+        assert!(!said.contains("hunter2"), "{said}");
     }
 }

@@ -111,6 +111,17 @@ fn the_dialects_of_the_settings_are_checked() {
 }
 
 #[test]
+fn a_slip_in_the_settings_does_not_show_a_password() {
+    let mut editor = Editor::new(LOAD);
+    editor.project.write("etl.toml", "[profiles]\ndev = 'postgres://me:hunter2@host/d'");
+    editor.saw(&["etl.toml"]);
+    let settings = editor.uri_of("etl.toml");
+    let found = &wait_for(&mut editor.client, &settings, 1)[0];
+    assert_eq!(found["range"]["start"], json!({ "line": 1, "character": 6 }));
+    assert_eq!(found["message"], "invalid type: string, expected a table of settings");
+}
+
+#[test]
 fn a_file_that_cannot_be_used_says_why() {
     let mut editor = Editor::new(LOAD);
     editor.project.write("etl.toml", "\ndialects = ['nosuch']").write("old.etl", b"-- \xb9\xfa");

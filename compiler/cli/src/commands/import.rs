@@ -79,7 +79,7 @@ pub fn run(args: Args) -> Result<()> {
     let project = Some(project::open(nearest)?).filter(has_settings).map_or_else(|| project::open(None), Ok)?;
     let settings = project.settings.import.clone().try_into();
     let options = Options {
-        settings: settings.map_err(|error: toml::de::Error| miette!("etl.toml, [import]: {}", error.message()))?,
+        settings: settings.map_err(|error| miette!("etl.toml, [import]: {}", etlc_project::cause(&error)))?,
         encoding: args.encoding.clone(),
         mode: args.mode.as_ref().map(|mode| if mode == "full" { Mode::Full } else { Mode::Incremental }),
         copies: args.strategy.clone().map(|strategy| (strategy, args.target_schema.clone())),

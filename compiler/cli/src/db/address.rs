@@ -85,6 +85,10 @@ fn server(text: &str) -> Result<Server> {
         text.split_at(text.match_indices('?').find(starts_parameters).map_or(text.len(), |at| at.0));
     let (login, place) = text.rsplit_once('@').unwrap_or(("", text));
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    // Taken for a host or a database, a `password=` would be shown.
+    if place.contains('=') {
+        return Err(usage(format!("the parameters of the database's URL must follow a `?`; {FORMS}")));
+    }
     let (hosts, dbname) = place.split_once('/').unwrap_or((place, ""));
     let (hosts, ports): (Vec<_>, Vec<_>) = (hosts.split(','))
         .map(|host| host.rsplit_once(':').filter(|_| !host.ends_with(']')).unwrap_or((host, "")))

@@ -68,12 +68,13 @@ impl Finding {
 
     /// A file that could not be read at all.
     pub fn unreadable(error: &etlc_project::Error) -> Self {
-        let (file, line) = (error.path.display().to_string(), error.line.unwrap_or(1));
+        let file = error.path.display().to_string();
+        let (line, column) = error.position.map_or((1, 1), |it| (it.line, it.column));
         Self {
             code: "unreadable",
             severity: Severity::Error,
             message: error.message.clone(),
-            place: Place { file, line, column: 1, end_line: line, end_column: 1 },
+            place: Place { file, line, column, end_line: line, end_column: column },
             help: None,
             related: Vec::new(),
         }
