@@ -5,6 +5,7 @@ mod check;
 mod connect;
 mod files;
 mod interrupted;
+mod killed;
 mod recipes;
 mod run;
 mod settings;

@@ -18,7 +18,12 @@ use super::{Database, Refusal, Row, address::Server};
 pub struct Postgres {
     client: Client,
     root: PathBuf,
+    /// PostgreSQL 14 added the setting, and refuses it on some systems.
+    checks_connection: bool,
 }
+
+/// Without this, a killed run keeps its locks until its statement ends.
+const CHECK_CONNECTION: &str = "set client_connection_check_interval = '1s'";
 
 impl Postgres {
     pub fn connect(server: &Server, root: &Path) -> Result<Self, Refusal> {
@@ -37,7 +42,9 @@ impl Postgres {
             "prefer" => secure().or_else(|first| plain().map_err(|second| either(first, second))),
             _ => secure(),
         };
-        Ok(Self { client: client?, root: root.into() })
+        let mut client = client?;
+        let checks_connection = client.batch_execute(CHECK_CONNECTION).is_ok();
+        Ok(Self { client, root: root.into(), checks_connection })
     }
 }
 
@@ -71,7 +78,8 @@ impl Database for Postgres {
     }
 
     fn reset(&mut self) -> Result<(), Refusal> {
-        self.execute(&["rollback", "discard all"])
+        self.execute(&["rollback", "discard all"])?;
+        if self.checks_connection { self.execute(&[CHECK_CONNECTION]) } else { Ok(()) }
     }
 }
 

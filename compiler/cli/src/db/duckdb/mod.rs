@@ -1,5 +1,7 @@
 //! DuckDB, through one long-lived process of its stock client.
 
+mod tether;
+
 use std::{
     env, fs,
     io::{self, BufRead, BufReader, Write},
@@ -10,6 +12,7 @@ use std::{
 use etlc_project::or_current;
 use tempfile::TempDir;
 
+use self::tether::Tether;
 use super::{Database, Refusal, Row};
 
 pub struct Duckdb {
@@ -24,6 +27,8 @@ pub struct Duckdb {
 struct Client {
     process: Child,
     output: BufReader<ChildStdout>,
+    /// Without it, a client that outlives etlc keeps the file locked until its statement ends.
+    _tether: Option<Tether>,
 }
 
 impl Duckdb {
@@ -37,8 +42,10 @@ impl Duckdb {
     }
 
     fn start(&self) -> io::Result<Client> {
+        let mut command = Command::new(env::var_os("ETLC_DUCKDB").unwrap_or_else(|| "duckdb".into()));
+        let _tether = Tether::attach(&mut command);
         // The user's start-up file is skipped, since it may change how rows are printed.
-        let mut process = Command::new(env::var_os("ETLC_DUCKDB").unwrap_or_else(|| "duckdb".into()))
+        let mut process = command
             .args(["-batch", "-no-init"])
             .arg(&self.file)
             .current_dir(or_current(&self.root))
@@ -46,13 +53,15 @@ impl Duckdb {
             .stdout(Stdio::piped())
             .stderr(fs::File::create(self.scratch.path().join("errors"))?)
             .spawn()?;
-        Ok(Client { output: BufReader::new(process.stdout.take().expect("it is piped")), process })
+        Ok(Client { output: BufReader::new(process.stdout.take().expect("it is piped")), process, _tether })
     }
 
     /// What the client printed, or `None` if it stopped at an error.
     fn talk(&mut self, statements: &[&str]) -> io::Result<Option<String>> {
         // Read from a file, a statement with an unclosed quote fails. Piped, it would wait for more.
         let script = self.scratch.path().join("statements.sql");
+        // ext4 flushes a file that is truncated and written again, but not a new one.
+        let _ = fs::remove_file(&script);
         fs::write(&script, statements.iter().flat_map(|sql| [sql, "\n;\n"]).collect::<String>())?;
         let mut client = self.client.take().map_or_else(|| self.start(), Ok)?;
         let end = format!("etlc-{:032x}", fastrand::u128(..));
@@ -99,8 +108,11 @@ impl Database for Duckdb {
         self.run(&[sql]).map(|printed| rows(&printed))
     }
 
+    /// A script ends with its `commit`. The client gets that only when it has answered the rest, so it cannot commit
+    /// a run that etlc did not live through.
     fn execute(&mut self, statements: &[&str]) -> Result<(), Refusal> {
-        self.run(statements).map(drop)
+        let (body, last) = statements.split_at(statements.len().saturating_sub(1));
+        [body, last].into_iter().filter(|part| !part.is_empty()).try_for_each(|part| self.run(part).map(drop))
     }
 
     fn root(&self) -> &Path {
