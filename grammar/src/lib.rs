@@ -10,7 +10,6 @@ pub mod lexer;
 pub mod limits;
 mod lower;
 mod parse;
-mod plain;
 mod recover;
 mod words;
 

@@ -9,7 +9,6 @@ use crate::{
     lexer::{Lexer, next_declaration},
     limits::{MAX_DECLARATION_BYTES, MAX_ERRORS, MAX_FILE_BYTES},
     lower::{Lower, doc_in},
-    plain::plain,
     recover,
     words::declaration_keyword,
 };
@@ -88,19 +87,9 @@ impl Piece {
     }
 
     fn read_until(&mut self, text: &str, end: usize) {
-        // The plain form of the text from some earlier declaration to `end`, and where it starts.
-        let mut window: Option<(usize, String)> = None;
         while self.next < end && !self.has_given_up() {
             let (start, reported) = (self.next, self.errors.len());
-            let limit = text.floor_char_boundary(start + MAX_DECLARATION_BYTES);
-            let (base, known) = window.get_or_insert_with(|| (start, plain(&text[start..end.min(limit)])));
-            let is_cut_short = *base + known.len() < limit;
-            let decl = known.get(start - *base..).and_then(|known| self.strict(text, known)).unwrap_or_else(|| {
-                // After a quote that was never closed, what seemed to be comments need not be.
-                window = None;
-                let again = is_cut_short.then(|| self.strict(text, &plain(&text[start..limit]))).flatten();
-                again.unwrap_or_else(|| recover::declaration(text, start, &mut self.errors))
-            });
+            let decl = self.strict(text).unwrap_or_else(|| recover::declaration(text, start, &mut self.errors));
             self.unclosed_comments +=
                 self.errors[reported..].iter().filter(|it| &text[it.span.range()] == "/*").count();
             let following = Lexer::starting_at(text, decl.span.end as usize).code().next();
@@ -110,10 +99,11 @@ impl Piece {
     }
 
     /// The next declaration, if it follows the grammar and what comes after it is not a stray part of it.
-    fn strict(&mut self, text: &str, plain: &str) -> Option<Decl> {
-        let pair = Grammar::parse(Rule::declaration, plain).ok()?.next()?;
+    fn strict(&mut self, text: &str) -> Option<Decl> {
+        let input = &text[self.next..text.floor_char_boundary(self.next + MAX_DECLARATION_BYTES)];
+        let pair = Grammar::parse(Rule::declaration, input).ok()?.next()?;
         let mut errors = Vec::new();
-        let decl = Lower::new(&text[self.next..], self.next, &mut errors).declaration(pair);
+        let decl = Lower::new(input, self.next, &mut errors).declaration(pair);
         let (read, rest) = text.split_at(decl.span.end as usize);
         let following = Lexer::new(rest).code().next().map(|token| token.text(rest));
         let ends_here = following.is_none_or(|it| {

@@ -16,7 +16,6 @@ use crate::{
     lower::Pair,
     parse,
     parse::{Grammar, Rule},
-    plain::plain,
 };
 
 /// A block that is wider than this on one line gets a line for each item.
@@ -30,8 +29,8 @@ pub fn format(text: &str) -> Result<String, Vec<SyntaxError>> {
     }
     let mut formatter = Formatter { text, writer: Writer::new(text), base: 0, name_width: 0 };
     for decl in &parsed.file.decls {
-        let plain = plain(&text[decl.span.range()]);
-        let pairs = Grammar::parse(Rule::declaration, &plain).map_err(|_| vec![SyntaxError::too_nested(decl.span)])?;
+        let pairs = Grammar::parse(Rule::declaration, &text[decl.span.range()])
+            .map_err(|_| vec![SyntaxError::too_nested(decl.span)])?;
         formatter.base = decl.span.start as usize;
         formatter.writer.start_declaration(formatter.base);
         pairs.for_each(|pair| formatter.item(pair));
@@ -89,7 +88,7 @@ impl Formatter<'_> {
                 self.writer.verbatim(start, end);
             }
             Rule::type_word => self.writer.gap(end),
-            Rule::prefix if pair.as_str() != "not" => self.writer.sign(start, end),
+            Rule::prefix if matches!(pair.as_str(), "-" | "+") => self.writer.sign(start, end),
             Rule::kw_case => {
                 self.writer.keyword(start, end);
                 self.writer.open();

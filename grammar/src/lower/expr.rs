@@ -47,7 +47,7 @@ fn infix(pair: &Pair<'_>) -> (Power, Option<BinaryOp>) {
         (_, "*") => (Power::Product, BinaryOp::Multiply),
         (_, "/") => (Power::Product, BinaryOp::Divide),
         (_, "%") => (Power::Product, BinaryOp::Remainder),
-        (_, "or") => (Power::Or, BinaryOp::Or),
+        (_, word) if word.eq_ignore_ascii_case("or") => (Power::Or, BinaryOp::Or),
         _ => (Power::And, BinaryOp::And),
     };
     (power, Some(op))
@@ -138,7 +138,7 @@ impl<'t> Lower<'t, '_> {
         let mut span = self.span(&pair);
         let kind = match pair.as_rule() {
             Rule::qualified => ExprKind::Column(self.path(pair)),
-            Rule::number => ExprKind::Number(self.written(&pair).into()),
+            Rule::number => ExprKind::Number(pair.as_str().into()),
             Rule::string => ExprKind::String(self.text(pair).value),
             Rule::bare_name => match parts.optional(Rule::arguments) {
                 Some(arguments) => {

@@ -74,7 +74,7 @@ impl<'t> Iterator for Parts<'t> {
 }
 
 pub(crate) struct Lower<'t, 'e> {
-    /// The text as it was written, of which pest was given the plain form.
+    /// What pest was given.
     input: &'t str,
     /// Where `input` starts in its file.
     base: usize,
@@ -124,10 +124,6 @@ impl<'t, 'e> Lower<'t, 'e> {
     pub(crate) fn span(&self, pair: &Pair<'t>) -> Span {
         let span = pair.as_span();
         Span::new(self.base + span.start(), self.base + span.end())
-    }
-
-    fn written(&self, pair: &Pair<'t>) -> &'t str {
-        &self.input[pair.as_span().start()..pair.as_span().end()]
     }
 
     fn between(&self, start: u32, end: u32) -> &'t str {

@@ -6,6 +6,7 @@ use super::{Lower, Pair, Parts, doc_in, exactly};
 use crate::{
     SyntaxError,
     ast::*,
+    lexer::Lexer,
     parse::Rule,
     words::{PROPERTIES, is_one_of},
 };
@@ -146,7 +147,8 @@ impl<'t> Lower<'t, '_> {
                     ty.native = Some(Box::new(self.text(part)))
                 }
                 Rule::type_word => {
-                    for word in part.as_str().split_whitespace() {
+                    for token in Lexer::new(part.as_str()).code() {
+                        let word = token.text(part.as_str()).to_ascii_lowercase();
                         ty.name.text = format_smolstr!("{} {word}", ty.name.text);
                     }
                 }

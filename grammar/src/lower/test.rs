@@ -28,11 +28,8 @@ impl<'t> Lower<'t, '_> {
         let load = self.name(parts.required());
         let date = parts.nth(1).expect("a date follows `on` or `from`");
         let date_quoted = date.as_rule() == Rule::string;
-        let date = if date_quoted {
-            self.text(date)
-        } else {
-            Text { value: self.written(&date).into(), span: self.span(&date) }
-        };
+        let date =
+            if date_quoted { self.text(date) } else { Text { value: date.as_str().into(), span: self.span(&date) } };
         let refused = parts.has(Rule::kw_refused).then(|| Refused { code: parts.next().map(|code| self.name(code)) });
         Run { load, date, date_quoted, refused }
     }
@@ -49,7 +46,7 @@ impl<'t> Lower<'t, '_> {
     }
 
     fn cell(&mut self, pair: Pair<'t>) -> Cell {
-        let (span, written) = (self.span(&pair), self.written(&pair));
+        let (span, written) = (self.span(&pair), pair.as_str());
         let kind = match pair.as_rule() {
             Rule::moment if written.contains(':') => CellKind::Timestamp(written.into()),
             Rule::moment => CellKind::Date(written.into()),

@@ -37,7 +37,7 @@ impl Fault {
 impl Recovery<'_> {
     fn locate(&self, probe: Rule, piece: Range<usize>) -> Fault {
         let span = self.span_of(piece.clone());
-        let error = Grammar::parse(probe, &self.plain[self.local(span)]).expect_err("a probe never matches");
+        let error = Grammar::parse(probe, self.slice(span)).expect_err("a probe never matches");
         let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
         let at = self.tokens.partition_point(|token| token.span.end <= span.start + offset as u32).min(piece.end);
         let expected = match error.variant {

@@ -21,7 +21,6 @@ use crate::{
     limits::{MAX_DECLARATION_BYTES, MAX_ERRORS},
     lower::{Lower, Pair, assemble_load, assemble_view},
     parse::{Grammar, Rule},
-    plain::plain,
     words::{declaration_keyword, is_one_of},
 };
 
@@ -46,8 +45,6 @@ struct Recovery<'r> {
     text: &'r str,
     /// The declaration, mended, with every byte in its old place.
     copy: String,
-    /// `copy`, as the grammar reads it.
-    plain: String,
     span: Span,
     /// The tokens of `copy`, but for comments, with their spans in the file.
     tokens: Vec<Token>,
@@ -66,15 +63,7 @@ struct Block {
 
 impl<'r> Recovery<'r> {
     fn new(text: &'r str, copy: repair::Mended, span: Span, errors: &'r mut Vec<SyntaxError>) -> Self {
-        let mut recovery = Recovery {
-            text,
-            plain: plain(&copy.text),
-            copy: copy.text,
-            span,
-            tokens: copy.tokens,
-            partners: Vec::new(),
-            errors,
-        };
+        let mut recovery = Recovery { text, copy: copy.text, span, tokens: copy.tokens, partners: Vec::new(), errors };
         recovery.partners = recovery.pair_brackets();
         recovery
     }
@@ -204,7 +193,7 @@ impl<'r> Recovery<'r> {
         }
         let span = self.span_of(range.clone());
         let input = &self.copy[self.local(span)];
-        let pair = Grammar::parse(rule, &self.plain[self.local(span)]).ok()?.next()?;
+        let pair = Grammar::parse(rule, input).ok()?.next()?;
         let end = span.start + pair.as_span().end() as u32;
         let built = build(&mut Lower::new(input, span.start as usize, self.errors), pair);
         Some((built, self.tokens.partition_point(|token| token.span.start < end).min(range.end)))
@@ -218,7 +207,7 @@ impl<'r> Recovery<'r> {
         self.tokens[range.start].span.to(self.tokens[range.end - 1].span)
     }
 
-    /// Where a span of the file lies in `copy` and `plain`.
+    /// Where a span of the file lies in `copy`.
     fn local(&self, span: Span) -> Range<usize> {
         (span.start - self.span.start) as usize..(span.end - self.span.start) as usize
     }

@@ -5,8 +5,10 @@ use crate::{
     ast::Span,
     lexer::{Lexer, Token, TokenKind, line_length},
     limits::MAX_ERRORS,
-    plain::BLOT,
 };
+
+/// Stands for each byte of something that no rule accepts.
+pub(super) const BLOT: &str = "?";
 
 /// A declaration's text and tokens after mending. Every byte is where it was.
 pub(super) struct Mended {

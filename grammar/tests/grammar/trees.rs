@@ -1,4 +1,4 @@
-use etlc_grammar::{RESERVED, ast::*, parse, quote_name};
+use etlc_grammar::{RESERVED, ast::*, lexer::Lexer, parse, quote_name};
 
 use crate::{EVERYTHING, shape};
 
@@ -26,6 +26,29 @@ fn operators_bind_as_in_sql() {
 fn a_bom_crlf_and_capitals_change_nothing() {
     assert_eq!(shape(&format!("\u{feff}{}", EVERYTHING.replace('\n', "\r\n"))), shape(EVERYTHING));
     assert_eq!(shape(&EVERYTHING.to_uppercase()), shape(EVERYTHING));
+}
+
+#[test]
+fn comments_and_any_space_can_come_between_tokens() {
+    let text = "source s full { a : decimal ( 1 , 2 ) stored as int not null default - 1 , key ( a ) , \
+                b : timestamp ( 3 ) with time zone } \
+                load l { from s x where left ( a , 1 ) / 2 = 3 or not b into t strategy u { v : 7 days , w : 1 } }";
+    for space in ["/* '\n-- */", " -- /* \"\r", "\u{a0}", "\u{3000}\t", "/**//***/ "] {
+        // Glued to a `/`, a comment would make `//`.
+        let spaced = text.replace("/ ", "/\t ").replace(' ', space);
+        assert_eq!(shape(&spaced), shape(text), "{space:?}");
+    }
+}
+
+#[test]
+fn the_grammar_and_the_lexer_agree_on_letters_and_spaces() {
+    for c in ('\0'..'\u{400}').chain('\u{2000}'..'\u{2070}').chain(['\u{3000}', '客', '，', '\u{feff}', '😀']) {
+        let parses = |text: String| parse(&text).errors.is_empty();
+        let is_space = Lexer::new(&format!(" {c}")).next().is_none();
+        let is_letter = Lexer::new(&format!("a{c}b")).count() == 1 && !"'\"".contains(c);
+        assert_eq!(parses(format!("param{c}p: int")), is_space, "{c:?}");
+        assert_eq!(parses(format!("param a{c}b: int")), is_letter, "{c:?}");
+    }
 }
 
 #[test]
