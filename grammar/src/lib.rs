@@ -15,5 +15,6 @@ mod words;
 
 pub use error::{SyntaxError, SyntaxErrorKind};
 pub use format::format;
-pub use parse::{Parsed, parse};
+pub use parse::{Parsed, Rule, parse};
+pub use recover::{CursorTree, Node, parse_at_cursor};
 pub use words::{PROPERTIES, RESERVED, is_bare_name, is_reserved, quote_name};

@@ -17,6 +17,13 @@ use crate::{
 #[grammar = "etl.pest"]
 pub(crate) struct Grammar;
 
+impl Rule {
+    /// The word that the rule matches, if it is a keyword's.
+    pub fn keyword(self) -> Option<String> {
+        format!("{self:?}").strip_prefix("kw_").map(str::to_owned)
+    }
+}
+
 /// What [`parse`] makes of a text. There is always a tree, however many errors there are.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Parsed {

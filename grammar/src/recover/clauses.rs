@@ -51,7 +51,9 @@ impl Recovery<'_> {
             "from" => !(follows(&["distinct"]) && self.is_any(at.wrapping_sub(2), &["is", "not"])),
             "distinct" => !follows(&["is", "not"]),
             "join" => !follows(&["left", "right", "full", "inner", "outer", "cross"]),
-            "left" | "right" | "full" | "inner" | "cross" => self.is_any(at + 1, &["join", "outer"]),
+            "left" | "right" | "full" | "inner" | "cross" => {
+                self.is_any(at + 1, &["join", "outer"]) || self.is_cursor(at + 1)
+            }
             "map" | "select" | "group" | "union" | "check" if self.is_alias(at) => false,
             "where" | "group" | "having" | "into" | "strategy" | "map" | "check" | "select" | "union" => true,
             _ => false,
@@ -81,6 +83,7 @@ impl Recovery<'_> {
         let word = self.word(start).to_ascii_lowercase();
         let open = start + if word == "strategy" { 2 } else { 1 };
         if ["strategy", "map", "select"].contains(&&*word) && open < end && self.is(open, "{") {
+            self.keep_broken(Rule::probe_clause, start..open);
             return self.save_block(&word, open, end);
         }
         let fault = self.report(Rule::probe_clause, piece.clone());

@@ -34,16 +34,21 @@ impl Fault {
     }
 }
 
+/// The offset at which `probe` fails, and what it expected there.
+pub(super) fn probe_text(probe: Rule, text: &str) -> (usize, Option<Vec<Rule>>) {
+    let error = Grammar::parse(probe, text).expect_err("a probe never matches");
+    let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
+    match error.variant {
+        ErrorVariant::ParsingError { positives, .. } => (offset, Some(positives)),
+        ErrorVariant::CustomError { .. } => (offset, None),
+    }
+}
+
 impl Recovery<'_> {
-    fn locate(&self, probe: Rule, piece: Range<usize>) -> Fault {
+    pub(super) fn locate(&self, probe: Rule, piece: Range<usize>) -> Fault {
         let span = self.span_of(piece.clone());
-        let error = Grammar::parse(probe, self.slice(span)).expect_err("a probe never matches");
-        let (InputLocation::Pos(offset) | InputLocation::Span((offset, _))) = error.location;
+        let (offset, expected) = probe_text(probe, self.slice(span));
         let at = self.tokens.partition_point(|token| token.span.end <= span.start + offset as u32).min(piece.end);
-        let expected = match error.variant {
-            ErrorVariant::ParsingError { positives, .. } => Some(positives),
-            ErrorVariant::CustomError { .. } => None,
-        };
         Fault { probe, piece, at, expected }
     }
 
@@ -56,6 +61,7 @@ impl Recovery<'_> {
         if self.has_given_up() {
             return piece.end;
         }
+        self.keep_broken(probe, piece.clone());
         let fault = self.locate(probe, piece);
         // An unclosed string has been reported, and explains whatever goes wrong around it on its line.
         let line = (fault.at..fault.piece.end).take_while(|&at| at == fault.at || !self.tokens[at].starts_line);
@@ -160,7 +166,7 @@ fn describe(rule: Rule) -> Option<String> {
         Rule::want_equals => "`=`",
         Rule::want_arrow => "`->` and the result's type",
         Rule::kw_over | Rule::kw_escape | Rule::kw_is | Rule::kw_outer => return None,
-        _ => return format!("{rule:?}").strip_prefix("kw_").map(|keyword| format!("`{keyword}`")),
+        _ => return rule.keyword().map(|keyword| format!("`{keyword}`")),
     };
     Some(words.into())
 }

@@ -120,9 +120,10 @@ impl Recovery<'_> {
         if kind.rule == Rule::table_item
             && let Some(open) = self.find(start..end.min(line_end(self, start)), "{")
             && self.is_any(start, &WITH_OPTIONS)
-            && self.fault(kind.probe, start..open) == open
+            && (self.fault(kind.probe, start..open) == open || (open..range.end).any(|at| self.is_cursor(at)))
             && self.partners[open].is_none_or(|close| self.fault(kind.probe, start..close + 1) <= close)
         {
+            self.keep_broken(kind.probe, start..open);
             let block = self.block(open, if self.partners[open].is_some() { range.end } else { line_end(self, open) });
             self.options(&block);
             return block.after;

@@ -4,6 +4,7 @@
 //! clauses and items are parsed one by one, each from its own rule. `explain` words the failures.
 
 mod clauses;
+mod cursor;
 mod explain;
 mod extent;
 mod items;
@@ -12,6 +13,7 @@ mod slips;
 
 use std::ops::Range;
 
+pub use cursor::{CursorTree, Node, parse_at_cursor};
 use pest::Parser;
 
 use crate::{
@@ -51,6 +53,8 @@ struct Recovery<'r> {
     /// For each bracket or brace, the one that pairs with it.
     partners: Vec<Option<usize>>,
     errors: &'r mut Vec<SyntaxError>,
+    /// Takes each piece that is read, if the editor asks about a cursor.
+    cursor: Option<CursorTree>,
 }
 
 /// The tokens between two braces, and the span with the braces.
@@ -63,7 +67,8 @@ struct Block {
 
 impl<'r> Recovery<'r> {
     fn new(text: &'r str, copy: repair::Mended, span: Span, errors: &'r mut Vec<SyntaxError>) -> Self {
-        let mut recovery = Recovery { text, copy: copy.text, span, tokens: copy.tokens, partners: Vec::new(), errors };
+        let mut recovery =
+            Recovery { text, copy: copy.text, span, tokens: copy.tokens, partners: Vec::new(), errors, cursor: None };
         recovery.partners = recovery.pair_brackets();
         recovery
     }
@@ -195,6 +200,11 @@ impl<'r> Recovery<'r> {
         let input = &self.copy[self.local(span)];
         let pair = Grammar::parse(rule, input).ok()?.next()?;
         let end = span.start + pair.as_span().end() as u32;
+        // The other rules save a part of a piece that has been kept already.
+        let is_piece = !matches!(rule, Rule::declaration | Rule::input | Rule::path | Rule::name);
+        if let Some(tree) = self.cursor.as_mut().filter(|_| is_piece) {
+            tree.add(pair.clone(), span.start);
+        }
         let built = build(&mut Lower::new(input, span.start as usize, self.errors), pair);
         Some((built, self.tokens.partition_point(|token| token.span.start < end).min(range.end)))
     }

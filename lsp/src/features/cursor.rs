@@ -1,32 +1,28 @@
-//! What surrounds the cursor. It is read from the tokens of its declaration, since text that is being typed seldom
-//! parses.
+//! What surrounds the cursor, from the syntax tree of its declaration.
 
 use etlc_compiler::{
     check::{Catalog, OptionInfo, PROPERTY_OPTIONS, STRATEGIES, STRATEGY_OPTIONS},
     ir::Relation,
 };
 use etlc_grammar::{
+    CursorTree, Node, Rule,
     ast::{self, Span},
-    is_reserved,
     lexer::{Lexer, Token, TokenKind},
+    parse_at_cursor,
 };
 
 use super::{Doc, point};
 
 pub struct Cursor<'p> {
     pub catalog: &'p Catalog,
-    text: &'p str,
-    /// The declaration's tokens, without comments and without the word at the cursor.
-    tokens: Vec<Token>,
-    /// Each token's text in lower case.
-    words: Vec<String>,
-    /// How many of the tokens come before the cursor.
-    pub at: usize,
     /// The word at the cursor; empty if there is none.
     pub word: Span,
-    pub starts_line: bool,
-    /// The brackets and braces that are open at the cursor, outermost first.
-    pub open: Vec<usize>,
+    /// The `a.b.` before the word.
+    pub qualifier: Vec<ast::Name>,
+    /// Whether `@` comes before the word.
+    pub is_param: bool,
+    /// Without the subqueries that do not hold the cursor.
+    pub tree: CursorTree,
 }
 
 /// A table or view that the query at the cursor reads.
@@ -40,189 +36,147 @@ pub struct Input {
 impl<'p> Cursor<'p> {
     /// `None` inside a comment or a string.
     pub fn new(doc: &Doc<'p>, offset: u32) -> Option<Self> {
-        let (decls, text) = (doc.decls(), doc.text);
+        let decls = doc.decls();
         let next = decls.partition_point(|decl| decl.span.start <= offset);
-        let start = next.checked_sub(1).map_or(0, |own| decls[own].span.start);
-        let end = decls.get(next).map_or(text.len(), |decl| decl.span.start as usize);
-        let lexer = Lexer::starting_at(&text[..end], start as usize).suspicious();
-        let holds_cursor = |token: Token| match token.kind {
+        let start = next.checked_sub(1).map_or(0, |own| decls[own].span.start as usize);
+        let text = &doc.text[..decls.get(next).map_or(doc.text.len(), |decl| decl.span.start as usize)];
+        let tokens = Lexer::starting_at(text, start).suspicious();
+        let mut tokens: Vec<Token> = tokens.take_while(|token| token.span.start <= offset).collect();
+        let holds_cursor = |token: &Token| match token.kind {
             TokenKind::Word | TokenKind::Quoted | TokenKind::Symbol => false,
             TokenKind::String | TokenKind::Raw | TokenKind::BlockComment => {
                 token.span.start < offset && offset < token.span.end
             }
             _ => token.span.start < offset && offset <= token.span.end,
         };
-        if lexer.clone().any(holds_cursor) {
+        if tokens.iter().any(holds_cursor) {
             return None;
         }
-        let mut tokens: Vec<Token> = lexer.code().collect();
-        let typed = tokens.iter().position(|token| token.is_name() && token.span.touches(offset));
-        let word = typed.map_or(point(offset), |at| tokens.remove(at).span);
-        let at = tokens.partition_point(|token| token.span.start < word.start);
-        let starts_line =
-            at == 0 || text[tokens[at - 1].span.end.min(word.start) as usize..word.start as usize].contains('\n');
-        let words = tokens.iter().map(|token| token.text(text).to_lowercase()).collect();
-        let mut cursor =
-            Cursor { catalog: doc.catalog(), text, tokens, words, at, word, starts_line, open: Vec::new() };
-        cursor.open = cursor.open_at(at);
-        Some(cursor)
-    }
+        let word = tokens.iter().find(|it| it.is_name() && it.span.touches(offset)).map_or(point(offset), |it| it.span);
+        tokens.retain(|token| token.span.end <= word.start);
+        let (mut whole, mut qualifier, mut before) = (word, Vec::new(), &tokens[..]);
+        while let [rest @ .., name, dot] = before
+            && dot.text(text) == "."
+            && dot.span.end == whole.start
+            && let Some(name) = name.name(text)
+        {
+            (whole.start, before) = (name.span.start, rest);
+            qualifier.insert(0, name);
+        }
+        let is_param = text[..whole.start as usize].ends_with('@');
+        whole.start -= u32::from(is_param);
 
-    /// No round bracket holds a brace or a label, so those close any that were left open.
-    fn open_at(&self, end: usize) -> Vec<usize> {
-        let mut open: Vec<usize> = Vec::new();
-        for at in 0..end {
-            let word = self.token(at);
-            if matches!(word, "{" | "}" | "into") || word == ":" && open.iter().any(|&it| self.token(it) == "{") {
-                open.retain(|&it| self.token(it) == "{");
+        let mut tree = parse_at_cursor(text, start, whole);
+        let mut hidden_until = 0;
+        tree.nodes.retain(|node| {
+            if node.rule == Rule::exists && !holds(node, whole.start) {
+                hidden_until = node.span.end.max(hidden_until);
             }
-            match word {
-                "(" | "{" => open.push(at),
-                ")" => drop(open.pop_if(|it| self.token(*it) == "(")),
-                "}" => drop(open.pop()),
-                _ => {}
-            }
-        }
-        open
+            node.span.start >= hidden_until
+        });
+        Some(Cursor { catalog: doc.catalog(), word, qualifier, is_param, tree })
     }
 
-    /// In lower case; empty if there is no such token.
-    pub fn token(&self, at: usize) -> &str {
-        self.words.get(at).map_or("", String::as_str)
+    fn offset(&self) -> u32 {
+        self.tree.gap.end
     }
 
-    pub fn before(&self, steps: usize) -> &str {
-        self.token(self.at.wrapping_sub(steps))
+    pub fn expects(&self, rule: Rule) -> bool {
+        self.tree.expected.contains(&rule)
     }
 
-    pub fn after(&self, steps: usize) -> &str {
-        self.token(self.at + steps - 1)
+    /// The nodes that hold the cursor, innermost first.
+    pub fn ancestors(&self) -> impl Iterator<Item = &Node> {
+        self.tree.nodes.iter().rev().filter(|node| holds(node, self.offset()))
     }
 
-    pub fn len(&self) -> usize {
-        self.tokens.len()
+    pub fn is_in(&self, rule: Rule) -> bool {
+        self.ancestors().any(|node| node.rule == rule)
     }
 
-    pub fn name(&self, at: usize) -> Option<ast::Name> {
-        self.tokens.get(at)?.name(self.text)
+    /// Whether such a node ends just before the cursor.
+    pub fn follows(&self, rule: Rule) -> bool {
+        self.tree.nodes.iter().any(|node| node.rule == rule && self.tree.gap.touches(node.span.end))
     }
 
-    pub fn span(&self, at: usize) -> Span {
-        self.tokens[at].span
+    /// The nearest such node that starts before the cursor.
+    pub fn last_of(&self, rules: &[Rule]) -> Option<&Node> {
+        self.tree.nodes.iter().rfind(|node| node.span.start < self.offset() && rules.contains(&node.rule))
     }
 
-    /// Whether a token is this keyword, and not a column of that name.
-    pub fn is_keyword(&self, at: usize, keyword: &str) -> bool {
-        let before = self.token(at.wrapping_sub(1));
-        let is_qualified = before == "." && self.span(at - 1).end == self.span(at).start;
-        let is_comparison = before == "distinct" && matches!(self.token(at.wrapping_sub(2)), "is" | "not");
-        self.token(at) == keyword && !is_qualified && !is_comparison && !matches!(self.token(at + 1), ":" | "=")
+    /// The nodes of one rule between the `separators` on each side of the cursor.
+    pub fn section(&self, separators: &[Rule], rule: Rule) -> impl Iterator<Item = &Node> {
+        let start = self.last_of(separators).map_or(0, |node| node.span.start);
+        let after = self.tree.nodes.iter().filter(move |node| node.span.start > start);
+        after.take_while(move |node| !separators.contains(&node.rule)).filter(move |node| node.rule == rule)
     }
 
-    /// The nearest of these keywords before the cursor.
-    pub fn last_of(&self, keywords: &[&str]) -> Option<usize> {
-        (0..self.at).rev().find(|&at| keywords.iter().any(|keyword| self.is_keyword(at, keyword)))
+    pub fn children(&self, parent: &Node) -> impl Iterator<Item = &Node> {
+        let mut next = parent.span.start;
+        let after = self.tree.nodes.iter().skip_while(move |node| !std::ptr::eq(*node, parent)).skip(1);
+        after.take_while(move |node| node.span.start < parent.span.end).filter(move |node| {
+            let is_child = node.span.start >= next;
+            next = next.max(node.span.end);
+            is_child
+        })
     }
 
-    /// Whether an operator could come next.
-    pub fn follows_value(&self) -> bool {
-        let Some(last) = self.at.checked_sub(1) else { return false };
-        match self.tokens[last].kind {
-            TokenKind::Symbol => matches!(self.before(1), ")" | "}"),
-            TokenKind::Word => {
-                let is_operator = is_reserved(self.before(1)) || self.before(1) == "by";
-                !is_operator
-                    || self.before(2) == "."
-                    || matches!(self.before(1), "null" | "true" | "false" | "end" | "changes" | "dates")
-            }
-            _ => true,
-        }
+    /// The names and paths that are children of a node.
+    pub fn paths<'c>(&'c self, parent: &'c Node) -> impl Iterator<Item = &'c ast::Path> {
+        self.children(parent).filter_map(|child| child.path.as_ref())
     }
 
-    /// The `a.b.` just before the cursor, and the token where it starts.
-    pub fn qualifier(&self) -> (Vec<ast::Name>, usize) {
-        let (mut names, mut start, mut end) = (Vec::new(), self.at, self.word.start);
-        while start >= 2 && self.token(start - 1) == "." && self.span(start - 1).end == end {
-            let Some(name) = self.name(start - 2) else { break };
-            (start, end) = (start - 2, name.span.start);
-            names.insert(0, name);
-        }
-        (names, start)
+    pub fn name<'c>(&'c self, node: &'c Node) -> Option<&'c ast::Name> {
+        self.paths(node).next().map(ast::Path::last)
     }
 
-    /// The path that starts at a token, and the token after it.
-    pub fn path(&self, mut at: usize) -> Option<(ast::Path, usize)> {
-        let mut parts = vec![self.name(at)?];
-        while let Some(next) = self.name(at + 2).filter(|_| self.token(at + 1) == ".") {
-            parts.push(next);
-            at += 2;
-        }
-        Some((ast::Path { parts: parts.into() }, at + 1))
-    }
-
-    pub fn relation(&self, at: usize) -> Option<Relation> {
-        self.catalog.relation(&self.path(at)?.0)
-    }
-
-    /// The table that the declaration declares, or the `into` group writes.
+    /// The table that the declaration declares, the `into` group writes or the step fills.
     pub fn own_table(&self) -> Option<Relation> {
-        self.relation(self.last_of(&["into", "given", "expect"]).unwrap_or(0) + 1)
+        self.catalog.relation(self.paths(self.last_of(&[Rule::table_head, Rule::into, Rule::rows])?).next()?)
     }
 
     /// The inputs of the view's branch or of the load, and of each subquery that holds the cursor.
     pub fn inputs(&self) -> Vec<Input> {
-        let start = self.last_of(&["union"]).unwrap_or(0);
-        let end = (self.at..self.len()).find(|&at| self.is_keyword(at, "union")).unwrap_or(self.len());
-        let is_visible =
-            |&at: &usize| self.open_at(at).iter().all(|open| self.token(*open) == "{" || self.open.contains(open));
-        let input = |at: usize| {
-            let (path, mut next) = self.path(at + 1).filter(|(path, _)| !is_reserved(&path.to_string()))?;
-            next += usize::from(self.token(next) == "as" && self.token(next + 1) != "of");
-            let alias = self.name(next).filter(|_| !is_reserved(self.token(next)) && !self.tokens[next].starts_line);
-            let reads_changes = self.token(next + usize::from(alias.is_some())) == "changes";
+        let input = |node| {
+            let path = self.paths(node).next()?.clone();
             Some(Input {
-                alias: alias.unwrap_or_else(|| path.last().clone()),
+                alias: self.paths(node).last()?.last().clone(),
                 relation: self.catalog.relation(&path),
                 path,
-                reads_changes,
+                reads_changes: self.children(node).any(|child| child.rule == Rule::kw_changes),
             })
         };
-        let reads = (start..end).filter(|&at| self.is_keyword(at, "from") || self.is_keyword(at, "join"));
-        reads.filter(is_visible).filter_map(input).collect()
-    }
-
-    /// The innermost brace that is open.
-    pub fn brace(&self) -> Option<usize> {
-        self.open.iter().rev().copied().find(|&at| self.token(at) == "{")
-    }
-
-    /// The bracket that is open, if no brace is open inside it.
-    pub fn bracket(&self) -> Option<usize> {
-        self.open.last().copied().filter(|&at| self.token(at) == "(")
-    }
-
-    /// The tokens between an opening brace and the next brace.
-    pub fn block(&self, open: usize) -> impl Iterator<Item = usize> {
-        (open + 1..self.len()).take_while(|&at| !matches!(self.token(at), "{" | "}"))
+        self.section(&[Rule::union], Rule::input).filter_map(input).collect()
     }
 
     /// If the cursor is in a block of options, those that it can have.
     pub fn options(&self) -> Option<impl Iterator<Item = &'static OptionInfo> + use<>> {
-        let open = self.brace()?;
-        let is_in_table = matches!(self.token(0), "source" | "target");
-        let (all, owner) = if is_in_table && Some(&open) != self.open.first() {
-            let owners = ["history", "watermark", "file"].into_iter();
-            let at = (0..open)
-                .rev()
-                .find(|&at| owners.clone().any(|it| self.token(at) == it) && self.token(at - 1) != "(")?;
-            (PROPERTY_OPTIONS, owners.clone().find(|&owner| self.token(at) == owner))
-        } else if self.token(0) == "strategy" || self.token(open.wrapping_sub(2)) == "strategy" {
-            (STRATEGY_OPTIONS, base_strategy(self.catalog, &self.name(open - 1)?.text))
-        } else {
-            return None;
+        let node = self.last_of(&OPTION_OWNERS).filter(|_| self.tree.piece == Rule::option)?;
+        let (all, owner) = match node.rule {
+            Rule::property => (PROPERTY_OPTIONS, self.children(node).next()?.rule.keyword()),
+            _ => (STRATEGY_OPTIONS, base_strategy(self.catalog, &self.paths(node).last()?.last().text).map(Into::into)),
         };
-        Some(all.iter().filter(move |option| owner.is_none_or(|owner| option.owners.contains(&owner))))
+        Some(all.iter().filter(move |option| owner.as_deref().is_none_or(|owner| option.owners.contains(&owner))))
     }
+
+    /// The option whose value holds the cursor.
+    pub fn option(&self) -> Option<&'static OptionInfo> {
+        let name = self.name(self.last_of(&[Rule::option]).filter(|_| !self.tree.starts_piece)?)?;
+        self.options()?.find(|option| name.is(option.name))
+    }
+
+    /// Whether the word names the strategy of a load, or the base of a preset.
+    pub fn is_strategy(&self) -> bool {
+        self.expects(Rule::name)
+            && (self.is_in(Rule::strategy) || self.is_in(Rule::preset_head) && !self.follows(Rule::kw_strategy))
+    }
+}
+
+/// What a block of options can follow.
+pub const OPTION_OWNERS: [Rule; 3] = [Rule::strategy, Rule::preset_head, Rule::property];
+
+fn holds(node: &Node, offset: u32) -> bool {
+    node.span.start <= offset && offset < node.span.end
 }
 
 /// The strategy that a name stands for, through any presets.

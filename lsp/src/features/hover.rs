@@ -6,7 +6,10 @@ use etlc_compiler::{
     ir::{ColumnId, Relation},
     source,
 };
-use etlc_grammar::ast::{Decl, Span};
+use etlc_grammar::{
+    Rule,
+    ast::{Decl, Span},
+};
 use tower_lsp::lsp_types::{Hover, HoverContents};
 
 use super::{
@@ -144,21 +147,21 @@ fn word(doc: &Doc, offset: u32) -> Option<(Span, Vec<String>)> {
     let word = doc.text[span.range()].to_lowercase();
     let from =
         |table: &[(&str, &'static str)]| table.iter().find(|(name, _)| *name == word).map(|(_, doc)| (*doc).to_owned());
-    let meaning = if cursor.before(1) == "@" {
+    let is_label = doc.text[span.end as usize..].trim_start().starts_with(':');
+    let meaning = if cursor.is_param {
         from(&keywords::RUN_PARAMS)
     } else if let Some(mut options) = cursor.options() {
         let has_word = |kind| matches!(kind, OptionKind::Word(words) if words.contains(&word.as_str()));
-        let option = options.find(|it| {
-            if cursor.after(1) == ":" { it.name == word } else { has_word(it.kind) && cursor.before(2) == it.name }
-        });
+        let option =
+            if is_label { options.find(|it| it.name == word) } else { cursor.option().filter(|it| has_word(it.kind)) };
         option.map(|it| it.doc.to_owned()).or_else(|| from(keywords::KEYWORDS))
-    } else if cursor.before(1) == "strategy" || cursor.before(3) == "strategy" {
+    } else if cursor.is_strategy() {
         from(&STRATEGIES).or_else(|| from(keywords::KEYWORDS))
-    } else if cursor.before(1) == "refused"
+    } else if cursor.follows(Rule::kw_refused)
         && let Some(refusal) = codes::explain(&word)
     {
         Some(refusal.title.to_owned())
-    } else if cursor.after(1) == ":" {
+    } else if is_label {
         None
     } else {
         from(&TYPES).or_else(|| from(keywords::KEYWORDS))

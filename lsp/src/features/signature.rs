@@ -1,27 +1,21 @@
 //! The parameters of the function whose brackets hold the cursor.
 
 use etlc_compiler::check::Overload;
+use etlc_grammar::Rule;
 use tower_lsp::lsp_types::*;
 
 use super::{Doc, cursor::Cursor, markdown};
 
 pub fn help(doc: &Doc, offset: u32) -> Option<SignatureHelp> {
     let cursor = Cursor::new(doc, offset)?;
-    let (open, overloads) =
-        cursor.open.iter().rev().take_while(|&&open| cursor.token(open) == "(").find_map(|&open| {
-            let overloads = cursor.catalog.overloads(&cursor.name(open.checked_sub(1)?)?.text);
-            (!overloads.is_empty()).then_some((open, overloads))
+    let (name, arguments, overloads) =
+        cursor.ancestors().filter(|it| it.rule == Rule::arguments).find_map(|arguments| {
+            let name = cursor.tree.nodes.iter().rfind(|it| it.span.start < arguments.span.start)?.path.as_ref()?.last();
+            let overloads = cursor.catalog.overloads(&name.text);
+            (!overloads.is_empty()).then_some((name, arguments, overloads))
         })?;
-    let (mut depth, mut argument) = (0, 0);
-    for at in open + 1..cursor.at {
-        match cursor.token(at) {
-            "(" => depth += 1,
-            ")" => depth -= 1,
-            "," if depth == 0 => argument += 1,
-            _ => {}
-        }
-    }
-    let chosen = doc.occurrence(cursor.span(open - 1).start).map(|it| it.definition);
+    let argument = cursor.children(arguments).filter(|it| it.rule == Rule::expr).skip(1).count();
+    let chosen = doc.occurrence(name.span.start).map(|it| it.definition);
     let takes_it = |it: &Overload| {
         argument < it.syntax.params.len().max(1) || it.syntax.params.last().is_some_and(|last| last.variadic)
     };

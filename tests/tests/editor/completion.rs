@@ -153,6 +153,52 @@ fn keywords_and_types() {
 }
 
 #[test]
+fn only_what_the_grammar_takes_is_offered() {
+    check(&[
+        ("load l { from crm.feed f left $0", "join, outer"),
+        ("load l { from crm.feed f dates $0", "between"),
+        ("load l { from crm.feed f join ref.regions r all dates $0", "on, with deleted"),
+        ("LOAD where c.name not $0", "between, in, like"),
+        ("LOAD where c.name is not $0", "null, distinct from"),
+        ("LOAD where c.name like 'a' $0", "escape, and, …"),
+        ("LOAD where exists ($0", "from"),
+        ("LOAD where exists (from crm.feed f where f.id = 1\n $0", "group by, distinct"),
+        ("LOAD into dw.plain map { id = sum(c.id) over (order by c.id nulls $0", "first, last"),
+        ("LOAD into dw.plain map $0", ""),
+        ("target t { a: int, key $0", ""),
+        ("source s full $0", "like"),
+        ("aggregate $0", "function"),
+        ("function f() -> int { $0", "default, sqlite, …"),
+    ]);
+}
+
+#[test]
+fn a_line_starts_an_item_unless_the_last_is_unfinished() {
+    check(&[
+        ("LOAD into dw.plain map {\n id = c.id +\n $0", "c, r, c.id, …"),
+        ("LOAD into dw.plain strategy append {\n latest: (c.id, c.name)\n $0", "scope, allow_empty"),
+        ("target t {\n f: date\n history (f, t) {\n $0\n}", "end, open, current, version"),
+        ("target t like crm.feed\n$0", "source, target, …"),
+        ("test t { given crm.feed (id) {\n 1;\n $0", "null, true, false, open"),
+        ("test t { verify dw.plain; $0", "given, run, …"),
+    ]);
+}
+
+#[test]
+fn an_earlier_mistake_hides_nothing() {
+    check(&[
+        ("load l { from crm.feed f where f.id = = 1 and f.$0", "id, name, op"),
+        ("load l { from crm.feed f where f.id 1 and $0", "f, f.id, …"),
+        ("load l { from crm.feed f join ref.regions r on\n where r.$0", "region_id, region"),
+        ("view v { from crm.feed f where exists (from ref.regions r where 1 2 and r.$0", "region_id, region"),
+        ("LOAD into dw.plain map {\n id = trim(\n name = c.$0", "id, name, region_id"),
+        ("LOAD into dw.zipper map {\n id = 1 +* 2\n $0\n name = 'x' } }", "region"),
+        ("LOAD into dw.plain strategy $0 { latest: } }", "replace, …"),
+        ("target t { a int }\n$0\n a: int\n}", "source, target, …"),
+    ]);
+}
+
+#[test]
 fn what_is_inserted() {
     let mut editor = Editor::new("");
     for (text, label, expected) in [
@@ -193,6 +239,7 @@ fn signature_help() {
     for (call, parameter) in [
         ("连($0", "a: text"),
         ("连(trim('a,'), $0", "rest: decimal(4,2)..."),
+        ("连(case when c.id in (1, 2, $0", "a: text"),
         ("连('a', 1, (2 + $0", "rest: decimal(4,2)..."),
     ] {
         let help = editor.set(&format!("{declared}{LOAD} where {call}")).ask("signatureHelp");

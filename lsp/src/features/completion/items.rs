@@ -6,7 +6,7 @@ use etlc_compiler::{
     ir::{Column, Relation, Role},
     source,
 };
-use etlc_grammar::ast;
+use etlc_grammar::{Rule, ast};
 use tower_lsp::lsp_types::CompletionItemKind as Kind;
 
 use super::List;
@@ -28,7 +28,7 @@ pub enum Tables {
 impl List<'_> {
     /// The `into` group at the cursor, which may stand after the group's last token.
     pub(super) fn group(&self) -> Option<IntoInfo> {
-        let start = self.cursor.span(self.cursor.last_of(&["into"])?).start;
+        let start = self.cursor.last_of(&[Rule::into])?.span.start;
         self.doc.inspect(point(start)).intos.into_iter().find(|info| info.span.start == start)
     }
 
@@ -44,6 +44,9 @@ impl List<'_> {
     pub(super) fn keywords(&mut self, keywords: &[(&str, &str)]) {
         let rest = self.doc.text[self.replaced.end as usize..].lines().next().unwrap_or_default();
         for (word, snippet) in keywords {
+            if self.items.iter().any(|item| item.kind == Some(Kind::KEYWORD) && item.label == *word) {
+                continue;
+            }
             self.add(Kind::KEYWORD, word, word, "", word.split(' ').next().and_then(keywords::doc));
             if !snippet.is_empty() && !rest.trim_start().starts_with(|c: char| c.is_alphanumeric() || "({".contains(c))
             {
@@ -149,12 +152,12 @@ impl List<'_> {
         }
     }
 
-    /// The target's columns that the `map` at `brace` does not name yet, first those that have no value at all.
-    pub(super) fn unmapped_columns(&mut self, brace: usize) {
+    /// The target's columns that the `map` does not name yet, first those that have no value at all.
+    pub(super) fn unmapped_columns(&mut self) {
         let cursor = self.cursor;
         let Some(target) = cursor.own_table() else { return };
-        let named = cursor.block(brace).filter(|&at| cursor.token(at + 1) == "=" && cursor.token(at - 1) != ".");
-        let mapped: Vec<_> = named.filter_map(|at| cursor.catalog.column(target, &cursor.name(at)?.text)).collect();
+        let named = cursor.section(&[Rule::into], Rule::mapping).filter_map(|node| cursor.name(node));
+        let mapped: Vec<_> = named.filter_map(|name| cursor.catalog.column(target, &name.text)).collect();
         let origins = self.group().map(|info| info.origins).unwrap_or_default();
         let origin =
             |id: usize| origins.get(id).filter(|it| !matches!(it, Origin::Explicit(_))).unwrap_or(&Origin::Unmapped);
@@ -175,10 +178,8 @@ impl List<'_> {
     /// The parameters of the function being declared.
     pub(super) fn arguments(&mut self) {
         let cursor = self.cursor;
-        if matches!(cursor.token(0), "function" | "aggregate" | "window") {
-            for name in (0..cursor.at).filter(|&at| cursor.token(at + 1) == ":").filter_map(|at| cursor.name(at)) {
-                self.add(Kind::VARIABLE, &name.to_string(), &name.to_string(), "parameter", None);
-            }
+        for name in cursor.section(&[Rule::parameters], Rule::parameter).filter_map(|node| cursor.name(node)) {
+            self.add(Kind::VARIABLE, &name.to_string(), &name.to_string(), "parameter", None);
         }
     }
 
@@ -218,7 +219,7 @@ impl List<'_> {
     /// The strategies and presets that fit the target and the batch, beginning with the best and its options.
     pub(super) fn strategies(&mut self) {
         let catalog = self.cursor.catalog;
-        let has_from = self.cursor.last_of(&["from"]).is_some();
+        let has_from = self.cursor.last_of(&[Rule::from]).is_some();
         let known = self
             .group()
             .filter(|info| info.batch.is_some() || !has_from)
@@ -267,7 +268,7 @@ impl List<'_> {
 
     /// The codes of the refusals, and the checks of the load that the step runs.
     pub(super) fn refusals(&mut self) {
-        let name = self.cursor.last_of(&["run", "rewind"]).and_then(|at| self.cursor.name(at + 1));
+        let name = self.cursor.last_of(&[Rule::run]).and_then(|run| self.cursor.name(run));
         let load =
             name.and_then(|name| self.doc.project.session.loads().find(|load| same_name(&name.text, &load.name.text)));
         for check in load.iter().flat_map(|load| &load.outputs).flat_map(|output| &output.checks) {

@@ -1,121 +1,205 @@
 //! Decides what can come at the cursor.
 
 use etlc_compiler::check::{DIALECTS, OptionInfo, OptionKind};
-use etlc_grammar::PROPERTIES;
+use etlc_grammar::Rule;
 
 use super::{List, items::Tables, snippets};
+use crate::features::cursor::OPTION_OWNERS;
 
 impl List<'_> {
     pub(super) fn fill(&mut self) {
         let cursor = self.cursor;
-        let (qualifier, start) = cursor.qualifier();
-        if cursor.before(1) == "@" {
-            return self.params("");
-        }
-        if let Some(which) = self.wanted_tables(start) {
-            self.replaced.start = qualifier.first().map_or(self.replaced.start, |first| first.span.start);
-            return self.tables(which);
-        }
-        if !qualifier.is_empty() {
-            return self.members(&qualifier);
-        }
-        if let Some(options) = cursor.options() {
-            return self.in_options(options.collect());
-        }
-        match (cursor.token(0), cursor.brace()) {
-            (_, None) => self.outside_braces(),
-            ("source" | "target", _) => self.in_table(),
-            ("load" | "view", Some(brace)) if cursor.open[0] == brace => self.in_clauses(),
-            ("load" | "view", Some(brace)) => self.in_mappings(brace),
-            ("test", Some(brace)) => self.in_test(brace),
-            ("function" | "aggregate" | "window", _) if self.starts_item() => {
-                self.words(std::iter::once("default").chain(DIALECTS), ": ");
-            }
-            _ => {}
+        if cursor.is_param {
+            self.params("");
+        } else if let Some(which) = self.wanted_tables() {
+            self.replaced.start = cursor.qualifier.first().map_or(self.replaced.start, |first| first.span.start);
+            self.tables(which);
+        } else if !cursor.qualifier.is_empty() {
+            self.members(&cursor.qualifier);
+        } else if cursor.tree.starts_piece {
+            self.at_start();
+        } else if cursor.tree.piece == Rule::option {
+            cursor.option().into_iter().for_each(|option| self.in_option(option));
+        } else {
+            self.in_piece(cursor.is_in(Rule::check));
         }
     }
 
-    fn starts_item(&self) -> bool {
+    fn wanted_tables(&self) -> Option<Tables> {
         let cursor = self.cursor;
-        cursor.bracket().is_none()
-            && (matches!(cursor.before(1), "{" | ",") || cursor.starts_line && cursor.follows_value())
-    }
-
-    /// Which tables can be named by a path that starts at a token.
-    fn wanted_tables(&self, start: usize) -> Option<Tables> {
-        let (cursor, before) = (self.cursor, start.checked_sub(1)?);
-        let is = |keyword| cursor.is_keyword(before, keyword);
-        match cursor.token(0) {
-            "load" | "view" if is("from") || is("join") => Some(Tables::AndViews),
-            "load" if is("into") => Some(Tables::Targets),
-            "test" if is("given") => Some(Tables::All),
-            "test" if is("expect") || is("verify") => Some(Tables::Targets),
-            "source" | "target" if is("like") && cursor.open.is_empty() => Some(Tables::All),
-            "source" if cursor.bracket().is_some_and(|open| cursor.token(open - 1) == "reads") => Some(Tables::All),
+        let mut ancestors = cursor.ancestors().map(|node| node.rule);
+        match (ancestors.next()?, ancestors.next()?) {
+            (Rule::path, Rule::input) => Some(Tables::AndViews),
+            (Rule::path, Rule::paths) => Some(Tables::All),
+            (Rule::path, _) if cursor.follows(Rule::kw_like) || cursor.follows(Rule::kw_given) => Some(Tables::All),
+            (Rule::path, Rule::into | Rule::rows | Rule::verify) => Some(Tables::Targets),
             _ => None,
         }
     }
 
-    fn outside_braces(&mut self) {
+    /// At the first word of a declaration, a clause or an item.
+    fn at_start(&mut self) {
         let cursor = self.cursor;
-        let is_finished =
-            cursor.before(1) == "}" || cursor.starts_line && cursor.follows_value() && cursor.open.is_empty();
-        let has_equals = (0..cursor.at).any(|at| cursor.token(at) == "=");
-        match (cursor.token(0), cursor.before(1)) {
-            _ if cursor.at == 0 || is_finished => self.keywords(snippets::DECLARATIONS),
-            ("aggregate" | "window", _) if cursor.at == 1 => self.plain_keywords(&["function"]),
-            ("source" | "target", _) if cursor.at > 1 => self.plain_keywords(&["full", "incremental", "like"]),
-            ("strategy", "=") => self.strategies(),
-            ("param" | "function" | "aggregate" | "window", _) if has_equals => self.in_expression(false),
-            ("param" | "function" | "aggregate" | "window", ":" | "->") => self.types(),
-            _ => {}
-        }
-    }
-
-    fn in_table(&mut self) {
-        let cursor = self.cursor;
-        let label = (0..cursor.at).rev().find(|&at| cursor.token(at) == ":" || PROPERTIES.contains(&cursor.token(at)));
-        let is_in_default = cursor.last_of(&["default"]) > label;
-        match (cursor.before(2), cursor.before(1)) {
-            _ if cursor.bracket().is_some_and(|open| PROPERTIES.contains(&cursor.token(open - 1))) => {
-                self.columns(cursor.own_table(), "");
-            }
-            (_, ":") => self.types(),
-            ("stored", "as") => self.words(["'yyyymmdd'", "'yyyy-mm-dd'", "'Y/N'", "int"], ""),
-            (_, "stored") => self.plain_keywords(&["as"]),
-            (_, "not") if !is_in_default => self.plain_keywords(&["null"]),
-            (_, "sql" | "ddl") => self.words(DIALECTS, ""),
-            _ if self.starts_item() && self.is_followed_by(":") => {}
-            _ if self.starts_item() => {
+        match cursor.tree.piece {
+            Rule::declaration => self.keywords(snippets::DECLARATIONS),
+            Rule::table_item if !self.is_followed_by(":") => {
+                let is_source = cursor.last_of(&[Rule::kw_source]).is_some();
                 self.keywords(snippets::PROPERTIES);
-                self.keywords(if cursor.token(0) == "source" {
-                    snippets::SOURCE_PROPERTIES
-                } else {
-                    snippets::TARGET_PROPERTIES
-                });
+                self.keywords(if is_source { snippets::SOURCE_PROPERTIES } else { snippets::TARGET_PROPERTIES });
             }
-            _ if is_in_default && !cursor.follows_value() => self.in_expression(false),
-            _ if cursor.bracket().is_none() && label.is_some_and(|at| cursor.token(at) == ":") => {
-                self.plain_keywords(&["not null", "default", "stored as"]);
+            Rule::option => {
+                let given = cursor.section(&OPTION_OWNERS, Rule::option).filter_map(|node| cursor.name(node));
+                let given: Vec<_> = given.collect();
+                let all = cursor.options().into_iter().flatten();
+                self.option_names(all.filter(|option| !given.iter().any(|name| name.is(option.name))));
             }
+            Rule::clause => self.next_clauses(),
+            Rule::mapping => self.unmapped_columns(),
+            Rule::select_item => self.input_columns(),
+            Rule::step => self.keywords(snippets::STEPS),
+            Rule::row => self.plain_keywords(snippets::CELLS),
             _ => {}
         }
     }
 
-    fn in_options(&mut self, options: Vec<&'static OptionInfo>) {
+    /// `of_target`: an expression speaks of the target's columns.
+    fn in_piece(&mut self, of_target: bool) {
         let cursor = self.cursor;
-        let Some(open) = cursor.brace() else { return };
-        let labels: Vec<usize> = cursor.block(open).filter(|&at| cursor.token(at + 1) == ":").collect();
-        if self.starts_item() {
-            let absent = options.into_iter().filter(|option| labels.iter().all(|&at| cursor.token(at) != option.name));
-            return self.option_names(absent);
+        let mut ancestors = cursor.ancestors().map(|node| node.rule);
+        match (ancestors.next(), ancestors.next()) {
+            (Some(Rule::bare_name), _) => self.values(of_target),
+            (Some(Rule::type_name), _) => self.types(),
+            (Some(Rule::names), _) | (_, Some(Rule::names)) => self.columns(cursor.own_table(), ""),
+            (Some(Rule::name), Some(parent)) => match parent {
+                _ if cursor.is_strategy() => self.strategies(),
+                Rule::property => self.words(DIALECTS, ""),
+                Rule::spelling => self.words(std::iter::once("default").chain(DIALECTS), ": "),
+                Rule::stored_as => self.words(["'yyyymmdd'", "'yyyy-mm-dd'", "'Y/N'", "int"], ""),
+                Rule::run if cursor.follows(Rule::kw_refused) => self.refusals(),
+                Rule::run => self.loads(),
+                _ => {}
+            },
+            _ if cursor.expects(Rule::want_cell) => self.plain_keywords(snippets::CELLS),
+            _ if cursor.tree.expected.is_empty() => self.after_mistake(of_target),
+            _ => self.next_keywords(),
         }
-        let label = labels.into_iter().rfind(|&at| at < cursor.at);
-        let Some(option) = options.into_iter().find(|option| label.is_some_and(|at| cursor.token(at) == option.name))
-        else {
-            return;
+    }
+
+    /// The grammar cannot tell what comes next, so this is what is likeliest.
+    fn after_mistake(&mut self, of_target: bool) {
+        let tree = &self.cursor.tree;
+        match tree.piece {
+            Rule::declaration | Rule::head if tree.starts_line => self.keywords(snippets::DECLARATIONS),
+            Rule::step => self.keywords(snippets::STEPS),
+            Rule::declaration if tree.nodes.is_empty() => {}
+            Rule::head => self.plain_keywords(&["full", "incremental", "like"]),
+            Rule::row => self.plain_keywords(snippets::CELLS),
+            Rule::table_item => {
+                self.types();
+                self.plain_keywords(snippets::CONSTRAINTS);
+            }
+            piece => {
+                self.values(of_target);
+                self.plain_keywords(snippets::OPERATORS);
+                if piece == Rule::clause {
+                    self.next_clauses();
+                }
+            }
+        }
+    }
+
+    fn values(&mut self, of_target: bool) {
+        if of_target {
+            self.columns(self.cursor.own_table(), "");
+        } else {
+            self.input_columns();
+            self.arguments();
+        }
+        self.params("@");
+        self.functions();
+        self.keywords(snippets::VALUES);
+        self.expected_keywords(&[(Rule::kw_when, "when"), (Rule::kw_distinct, "distinct")]);
+    }
+
+    fn next_keywords(&mut self) {
+        let cursor = self.cursor;
+        let may_end_clause = cursor.tree.piece == Rule::clause && cursor.expects(Rule::want_end);
+        // Only a subquery has a `where` in the middle of a piece.
+        let may_start_clause = may_end_clause || cursor.expects(Rule::kw_where);
+        if may_start_clause && cursor.tree.starts_line {
+            return self.next_clauses();
+        }
+        if cursor.follows(Rule::column) {
+            self.plain_keywords(snippets::CONSTRAINTS);
+        }
+        // The words of `case` come first, and in their usual order.
+        if cursor.expects(Rule::kw_then) || cursor.expects(Rule::kw_end) {
+            self.plain_keywords(&["then", "when", "else", "end"]);
+        }
+        if cursor.follows(Rule::input) {
+            self.expected_keywords(&[(Rule::kw_on, "on")]);
+            let can_come = |(rule, _): &(Rule, _)| cursor.expects(*rule);
+            snippets::INPUT_ENDINGS.into_iter().filter(can_come).for_each(|(_, ending)| self.keywords(&[ending]));
+        } else if !cursor.expects(Rule::kw_where) {
+            self.expected_keywords(snippets::PHRASES);
+            let is_phrase = |rule: &&Rule| snippets::PHRASES.iter().any(|(first, _)| first == *rule);
+            let words = cursor.tree.expected.iter().filter(|rule| !is_phrase(rule)).filter_map(|rule| rule.keyword());
+            words.filter(|word| word != "over").for_each(|word| self.plain_keywords(&[&word]));
+        }
+        if cursor.follows(Rule::expr) || cursor.follows(Rule::sum) {
+            self.plain_keywords(snippets::OPERATORS);
+        }
+        if cursor.expects(Rule::kw_over) {
+            self.keywords(&[("over", "over (partition by $1 order by $2)")]);
+        }
+        if may_start_clause {
+            self.next_clauses();
+        }
+    }
+
+    fn expected_keywords(&mut self, phrases: &[(Rule, &str)]) {
+        let cursor = self.cursor;
+        // A frame means little before its `order by`.
+        let can_come = |rule| cursor.expects(rule) && !(rule == Rule::kw_rows && cursor.expects(Rule::kw_order));
+        phrases.iter().filter(|(rule, _)| can_come(*rule)).for_each(|(_, phrase)| self.plain_keywords(&[phrase]));
+    }
+
+    /// The clauses that can follow those written so far. The grammar takes them in any order.
+    fn next_clauses(&mut self) {
+        let cursor = self.cursor;
+        let (is_in_subquery, is_view) = (cursor.is_in(Rule::exists), cursor.last_of(&[Rule::kw_view]).is_some());
+        if !is_in_subquery && cursor.last_of(&[Rule::into]).is_some() {
+            for (rule, clause) in snippets::GROUP_CLAUSES {
+                if rule == Rule::check || cursor.section(&[Rule::into], rule).next().is_none() {
+                    self.keywords(&[clause]);
+                }
+            }
+            return self.plain_keywords(&["into"]);
+        }
+        let clauses = [Rule::from, Rule::join, Rule::filter, Rule::group_by, Rule::having, Rule::select, Rule::union];
+        let later: &[&str] = match cursor.last_of(&clauses).map(|node| node.rule) {
+            None | Some(Rule::union) => {
+                return self.plain_keywords(if is_view { &["from"] } else { &["from", "into"] });
+            }
+            Some(Rule::select) => return self.plain_keywords(&["union all"]),
+            Some(Rule::filter) => &["group by", "distinct"],
+            Some(Rule::group_by) => &["having", "distinct"],
+            Some(Rule::having) => &["distinct"],
+            _ => {
+                self.keywords(snippets::JOINS);
+                &["where", "group by", "distinct"]
+            }
         };
-        let is_first = cursor.before(1) == ":";
+        self.plain_keywords(later);
+        if !is_in_subquery {
+            self.keywords(&[if is_view { ("select", "select {\n\t$0\n}") } else { ("into", "") }]);
+        }
+    }
+
+    fn in_option(&mut self, option: &OptionInfo) {
+        let cursor = self.cursor;
+        let value = cursor.last_of(&[Rule::option]).and_then(|node| cursor.children(node).nth(1));
+        let is_first = value.is_some_and(|node| node.span.start == cursor.tree.gap.end);
         match option.kind {
             OptionKind::Word(words) if is_first => {
                 // An incremental batch says nothing about the keys that it lacks.
@@ -125,8 +209,8 @@ impl List<'_> {
             }
             OptionKind::Flag if is_first => self.words(["true", "false"], ""),
             OptionKind::Column | OptionKind::Columns => self.columns(cursor.own_table(), ""),
-            OptionKind::Condition | OptionKind::Ordered | OptionKind::OrderedList => self.in_expression(false),
-            OptionKind::Scope => self.in_expression(true),
+            OptionKind::Condition | OptionKind::Ordered | OptionKind::OrderedList => self.in_piece(false),
+            OptionKind::Scope => self.in_piece(true),
             OptionKind::Retention if is_first => self.words(["7 days", "3 months"], ""),
             OptionKind::Retention => self.words(["days", "months"], ""),
             OptionKind::Interval if is_first => self.words(["1 hour", "1 day"], ""),
@@ -144,160 +228,8 @@ impl List<'_> {
             }
             _ => {}
         }
-        if is_first && cursor.token(0) == "strategy" {
+        if is_first && cursor.last_of(&[Rule::preset_head]).is_some() {
             self.words(["required"], "");
-        }
-    }
-
-    fn in_mappings(&mut self, brace: usize) {
-        match (self.starts_item(), self.cursor.token(brace - 1)) {
-            (true, "map") => self.unmapped_columns(brace),
-            (true, _) => self.input_columns(),
-            (false, _) => self.in_expression(false),
-        }
-    }
-
-    fn in_clauses(&mut self) {
-        const CLAUSES: [&str; 15] = [
-            "from", "join", "on", "of", "where", "group", "having", "distinct", "select", "union", "into", "when",
-            "strategy", "map", "check",
-        ];
-        let cursor = self.cursor;
-        let is_in_subquery = cursor.bracket().is_some_and(|open| cursor.token(open - 1) == "exists");
-        let last = cursor.last_of(&CLAUSES).map_or("", |at| cursor.token(at));
-        let is_in_check = cursor.last_of(&["check"]) > cursor.last_of(&["into", "strategy", "map"]);
-        match (cursor.before(2), cursor.before(1)) {
-            (_, "strategy") => return self.strategies(),
-            (_, "check") => return,
-            ("exists", "(") | (_, "{") | ("union", "all") => {
-                return self.plain_keywords(if cursor.token(0) == "load" && !is_in_subquery {
-                    &["from", "into"]
-                } else {
-                    &["from"]
-                });
-            }
-            (_, "left" | "full" | "inner" | "outer") => return self.plain_keywords(&["join"]),
-            (_, "group") => return self.plain_keywords(&["by"]),
-            (_, "union") => return self.plain_keywords(&["all"]),
-            (_, "all") => return self.plain_keywords(&["dates"]),
-            (_, "with") => return self.plain_keywords(&["deleted"]),
-            (_, "as") if matches!(last, "from" | "join") => return self.plain_keywords(&["of"]),
-            _ => {}
-        }
-        let is_distinct = cursor.before(1) == "distinct" && !matches!(cursor.before(2), "is" | "not" | "(");
-        if !(cursor.follows_value() || is_distinct) || cursor.bracket().is_some() && !is_in_subquery {
-            return self.in_expression(is_in_check);
-        }
-        match last {
-            "from" | "join" if !cursor.starts_line => self.keywords(snippets::INPUT_ENDINGS),
-            "into" if !cursor.starts_line => self.plain_keywords(&["when"]),
-            "on" | "where" | "having" | "when" | "check" if !cursor.starts_line => self.in_expression(is_in_check),
-            _ => {}
-        }
-        self.next_clauses(is_in_subquery);
-    }
-
-    /// The clauses that can follow those written so far.
-    fn next_clauses(&mut self, is_in_subquery: bool) {
-        let cursor = self.cursor;
-        if let Some(into) = cursor.last_of(&["into"]) {
-            let end = (cursor.at..cursor.len()).find(|&at| cursor.is_keyword(at, "into")).unwrap_or(cursor.len());
-            let is_absent = |word: &str| word == "check" || !(into..end).any(|at| cursor.is_keyword(at, word));
-            self.keywords(
-                &snippets::GROUP_CLAUSES.iter().copied().filter(|(word, _)| is_absent(word)).collect::<Vec<_>>(),
-            );
-            return self.plain_keywords(&["into"]);
-        }
-        let later: &[&str] = match cursor
-            .last_of(&["from", "join", "on", "where", "group", "having", "select"])
-            .map(|at| cursor.token(at))
-        {
-            Some("select") => return self.plain_keywords(&["union all"]),
-            Some("join") => return self.plain_keywords(&["on"]),
-            Some("where") => &["group by", "distinct"],
-            Some("group") => &["having", "distinct"],
-            Some("having") => &["distinct"],
-            _ => {
-                self.keywords(snippets::JOINS);
-                &["where", "group by", "distinct"]
-            }
-        };
-        self.plain_keywords(later);
-        match cursor.token(0) {
-            _ if is_in_subquery => {}
-            "view" => self.keywords(&[("select", "select {\n\t$0\n}")]),
-            _ => self.plain_keywords(&["into"]),
-        }
-    }
-
-    /// `of_target`: the expression speaks of the target's columns.
-    fn in_expression(&mut self, of_target: bool) {
-        let cursor = self.cursor;
-        let call = cursor.bracket().map_or("", |open| cursor.token(open - 1));
-        let count = |word| (0..cursor.at).filter(|&at| cursor.is_keyword(at, word)).count();
-        match (call, cursor.before(1)) {
-            ("cast", "as") => self.types(),
-            ("exists", "(") => self.plain_keywords(&["from"]),
-            ("over", "(") => self.plain_keywords(&["partition by", "order by"]),
-            ("over", "partition" | "order") => self.plain_keywords(&["by"]),
-            ("over", "rows" | "between" | "and") if cursor.last_of(&["rows"]) > cursor.bracket() => {
-                self.plain_keywords(&["between", "unbounded preceding", "current row", "unbounded following"]);
-            }
-            (_, "is") => self.plain_keywords(&["null", "not null", "distinct from", "not distinct from"]),
-            ("over", _) if cursor.follows_value() => {
-                self.plain_keywords(&[
-                    "order by",
-                    "asc",
-                    "desc",
-                    "nulls first",
-                    "nulls last",
-                    "rows between",
-                    "preceding",
-                    "following",
-                ]);
-            }
-            _ if cursor.follows_value() => {
-                if count("case") > count("end") {
-                    self.plain_keywords(&["then", "when", "else", "end"]);
-                }
-                self.plain_keywords(snippets::OPERATORS);
-                self.plain_keywords(if call == "cast" { &["as"] } else { &[] });
-                self.keywords(if cursor.before(1) == ")" {
-                    &[("over", "over (partition by $1 order by $2)")]
-                } else {
-                    &[]
-                });
-            }
-            _ => {
-                if of_target {
-                    self.columns(cursor.own_table(), "");
-                } else {
-                    self.input_columns();
-                    self.arguments();
-                }
-                self.params("@");
-                self.functions();
-                self.keywords(snippets::VALUES);
-                self.plain_keywords(if cursor.before(1) == "case" { &["when"] } else { &[] });
-            }
-        }
-    }
-
-    fn in_test(&mut self, brace: usize) {
-        let cursor = self.cursor;
-        let step = cursor.last_of(&["given", "run", "rewind", "verify", "expect"]).map_or("", |at| cursor.token(at));
-        match (cursor.before(2), cursor.before(1)) {
-            _ if cursor.open[0] != brace => self.plain_keywords(&["null", "true", "false", "open"]),
-            _ if cursor.bracket().is_some() => self.columns(cursor.own_table(), ""),
-            (_, "run" | "rewind") => self.loads(),
-            _ if cursor.starts_line || matches!(cursor.before(1), "{" | "}" | ";") => self.keywords(snippets::STEPS),
-            ("run", _) => self.plain_keywords(&["on"]),
-            ("rewind", _) => self.plain_keywords(&["from"]),
-            (_, "refused") => self.refusals(),
-            (_, "on" | "from") => {}
-            _ if step == "verify" => self.plain_keywords(&["fails"]),
-            _ if matches!(step, "run" | "rewind") => self.plain_keywords(&["refused"]),
-            _ => {}
         }
     }
 }

@@ -1,4 +1,6 @@
-//! What a keyword expands to in a client that takes snippets.
+//! The keywords to offer, and what each expands to in a client that takes snippets.
+
+use etlc_grammar::Rule;
 
 pub const DECLARATIONS: &[(&str, &str)] = &[
     ("source", "source ${1:schema.table} ${2|full,incremental|} {\n\t${3:id}: ${4:bigint}$0\n}"),
@@ -33,16 +35,41 @@ pub const PROPERTIES: &[(&str, &str)] = &[
 pub const JOINS: &[(&str, &str)] =
     &[("join", "join $1 $2 on $0"), ("left join", "left join $1 $2 on $0"), ("full join", "full join $1 $2 on $0")];
 
-pub const INPUT_ENDINGS: &[(&str, &str)] = &[
-    ("as of", ""),
-    ("dates between", "dates between ${1:@run_date - 6} and ${2:@run_date}"),
-    ("all dates", ""),
-    ("changes", ""),
-    ("with deleted", ""),
+/// Each with the rule of its first word.
+pub const INPUT_ENDINGS: [(Rule, (&str, &str)); 5] = [
+    (Rule::kw_as, ("as of", "")),
+    (Rule::kw_dates, ("dates between", "dates between ${1:@run_date - 6} and ${2:@run_date}")),
+    (Rule::kw_all, ("all dates", "")),
+    (Rule::kw_changes, ("changes", "")),
+    (Rule::kw_with, ("with deleted", "")),
 ];
 
-pub const GROUP_CLAUSES: &[(&str, &str)] =
-    &[("strategy", ""), ("map", "map {\n\t$0\n}"), ("check", "check ${1:name}: $0")];
+pub const GROUP_CLAUSES: [(Rule, (&str, &str)); 3] = [
+    (Rule::strategy, ("strategy", "")),
+    (Rule::map, ("map", "map {\n\t$0\n}")),
+    (Rule::check, ("check", "check ${1:name}: $0")),
+];
+
+/// What to offer where the grammar expects one of these rules. Any other keyword is offered alone.
+pub const PHRASES: &[(Rule, &str)] = &[
+    (Rule::kw_join, "join"),
+    (Rule::kw_null, "null"),
+    (Rule::kw_not, "not null"),
+    (Rule::kw_distinct, "distinct from"),
+    (Rule::kw_not, "not distinct from"),
+    (Rule::kw_partition, "partition by"),
+    (Rule::kw_order, "order by"),
+    (Rule::kw_nulls, "nulls first"),
+    (Rule::kw_nulls, "nulls last"),
+    (Rule::kw_rows, "rows between"),
+    (Rule::bound, "unbounded preceding"),
+    (Rule::bound, "current row"),
+    (Rule::bound, "unbounded following"),
+];
+
+pub const CONSTRAINTS: &[&str] = &["not null", "default", "stored as"];
+
+pub const CELLS: &[&str] = &["null", "true", "false", "open"];
 
 pub const VALUES: &[(&str, &str)] = &[
     ("case", "case when $1 then $2 else $3 end"),
