@@ -110,18 +110,7 @@ pub struct Column {
     pub doc: Option<String>,
 }
 
-/// Where a build puts the script for a load or a table. No name can lead out of `folder`.
-pub fn script_path(folder: &str, name: &str) -> String {
-    let mut path = format!("{folder}/");
-    for (index, character) in name.char_indices() {
-        if character.is_control() || r#"/\:*?"<>|%"#.contains(character) || (index == 0 && character == '.') {
-            path.extend(character.to_string().bytes().map(|byte| format!("%{byte:02X}")));
-        } else {
-            path.push(character);
-        }
-    }
-    path + ".sql"
-}
+pub use crate::script::script_path;
 
 impl Manifest {
     pub fn new(backend: &Backend, files: Vec<String>) -> Self {
@@ -155,7 +144,7 @@ impl Load {
         let column = |table: TableId, column: ColumnId| program[table].columns[column].name.text.clone();
         let output = |output: &ir::Output| Output {
             table: name(output.table),
-            strategy: output.strategy.name().into(),
+            strategy: output.strategy.kind().name().into(),
             companion: crate::storage::companion(program, load, output).map(Companion::new),
             lineage: (output.mappings.iter())
                 .map(|mapping| Lineage {

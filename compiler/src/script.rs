@@ -17,11 +17,17 @@ pub struct Script {
     /// The lines of the opening comment.
     pub header: Vec<String>,
     pub statements: Vec<Statement>,
+    /// How deep it nests `case`, and how many temporary tables it makes. Some engines limit these.
+    pub case_depth: usize,
+    pub stages: usize,
 }
 
 #[derive(Clone, Debug)]
 pub struct Statement {
+    /// Starts a step.
     pub comment: Option<String>,
+    /// Explains a setting or a trick.
+    pub note: Option<&'static str>,
     pub kind: StatementKind,
     /// Without a closing semicolon.
     pub text: String,
@@ -63,7 +69,7 @@ pub enum FileCommand {
 impl Script {
     /// As `to_string`, without growing the text step by step.
     pub fn text(&self) -> String {
-        const FRAME: usize = 1000;
+        const FRAME: usize = 2000;
         let sizes = self.statements.iter().map(|it| it.text.len() + it.comment.as_ref().map_or(0, String::len) + 8);
         let mut text = String::with_capacity(sizes.sum::<usize>() + FRAME);
         write!(text, "{self}").expect("a string takes any text");
@@ -81,7 +87,9 @@ impl Script {
     pub(crate) fn guard_encoding(&mut self, guard: &str) {
         let first = self.statements.iter().position(|statement| statement.kind == StatementKind::Sql);
         if let Some(first) = first.filter(|_| self.statements.iter().any(|statement| !statement.text.is_ascii())) {
-            self.statements.insert(first, Statement { comment: None, kind: StatementKind::Client, text: guard.into() });
+            let note = Some("Refuse to run if the client has read this file in another encoding.");
+            self.statements
+                .insert(first, Statement { comment: None, note, kind: StatementKind::Client, text: guard.into() });
         }
     }
 }
@@ -89,14 +97,11 @@ impl Script {
 impl fmt::Display for Script {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.header.iter().try_for_each(|line| comment(f, line))?;
-        let mut after_block = true;
-        for statement in &self.statements {
-            let is_block = statement.text.contains('\n');
-            if statement.comment.is_some() || is_block || after_block {
+        for (index, statement) in self.statements.iter().enumerate() {
+            if statement.comment.is_some() || index == 0 {
                 f.write_str("\n")?;
             }
-            after_block = is_block;
-            statement.comment.iter().try_for_each(|text| comment(f, text))?;
+            statement.comment.as_deref().into_iter().chain(statement.note).try_for_each(|text| comment(f, text))?;
             f.write_str(&statement.text)?;
             f.write_str(if matches!(statement.kind, StatementKind::Client | StatementKind::File { .. }) {
                 "\n"
@@ -122,4 +127,17 @@ fn comment(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
         [if line.is_empty() { "--" } else { "-- " }, line, "\n"].iter().try_for_each(|part| f.write_str(part))?;
     }
     Ok(())
+}
+
+/// Where a build puts the script for a load or a table. No name can lead out of `folder`.
+pub fn script_path(folder: &str, name: &str) -> String {
+    let mut path = format!("{folder}/");
+    for (index, character) in name.char_indices() {
+        if character.is_control() || r#"/\:*?"<>|%"#.contains(character) || (index == 0 && character == '.') {
+            path.extend(character.to_string().bytes().map(|byte| format!("%{byte:02X}")));
+        } else {
+            path.push(character);
+        }
+    }
+    path + ".sql"
 }

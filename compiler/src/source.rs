@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use etlc_grammar::ast;
-use serde::Serialize;
 
 #[derive(Clone, Debug)]
 pub struct SourceFile {
@@ -12,11 +11,11 @@ pub struct SourceFile {
     pub text: Arc<str>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(pub u32);
 
 /// A range of bytes in one file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Span {
     pub file: FileId,
     pub start: u32,

@@ -2,63 +2,72 @@
 //!
 //! Users' data outlives any one version of etlc, so the names and columns here are a stored format.
 
-use crate::dialect::Engine;
-use crate::ir::{Column, ExprKind, Load, Name, Output, Program, RawSql, Strategy, Table, TableName, Type};
-use crate::lower::{column, convert};
-use crate::sql::{ColumnDefinition, Ident, Index, TableDefinition};
+use crate::ir::{Column, ExprKind, Load, Name, Output, Program, Strategy, Table, TableName, Type};
+use crate::sql::{ColumnDefinition, Field, Ident, Index, TableDefinition};
+use crate::value::column;
 
 /// The columns of the run log, and of the tables beside it.
 pub mod log {
-    use crate::sql::Ident;
+    use super::{Field, NAME, Type};
 
-    pub const LOAD: Ident = Ident::plain("load_name");
-    pub const TARGET: Ident = Ident::plain("target_name");
+    pub const LOAD: Field = Field::plain("load_name", NAME);
+    pub const TARGET: Field = Field::plain("target_name", NAME);
     /// Counts a load's runs on one target in the order in which they happened. It is 0 for a date that a table
     /// already had when it was taken over.
-    pub const NUMBER: Ident = Ident::plain("run_number");
-    pub const RUN_DATE: Ident = Ident::plain("run_date");
-    pub const RUN_TIME: Ident = Ident::plain("run_time");
-    pub const STARTED_AT: Ident = Ident::plain("started_at");
-    pub const INSERTED: Ident = Ident::plain("rows_inserted");
-    pub const UPDATED: Ident = Ident::plain("rows_updated");
-    pub const DELETED: Ident = Ident::plain("rows_deleted");
-    pub const SOURCE: Ident = Ident::plain("source_name");
-    pub const GREATEST_TIME: Ident = Ident::plain("greatest_time");
-    pub const GREATEST_NUMBER: Ident = Ident::plain("greatest_number");
+    pub const NUMBER: Field = Field::plain("run_number", Type::BigInt);
+    pub const RUN_DATE: Field = Field::plain("run_date", Type::Date);
+    pub const RUN_TIME: Field = Field::plain("run_time", Type::Timestamp);
+    pub const STARTED_AT: Field = Field::plain("started_at", Type::Timestamp);
+    pub const INSERTED: Field = Field::plain("rows_inserted", Type::BigInt);
+    pub const UPDATED: Field = Field::plain("rows_updated", Type::BigInt);
+    pub const DELETED: Field = Field::plain("rows_deleted", Type::BigInt);
+    pub const SOURCE: Field = Field::plain("source_name", NAME);
+    pub const GREATEST_TIME: Field = Field::plain("greatest_time", Type::Timestamp);
+    pub const GREATEST_NUMBER: Field = Field::plain("greatest_number", Type::BigInt);
 }
 
 /// The columns of the journal.
 pub mod journal {
-    use crate::sql::Ident;
+    use super::{Field, NAME, Type};
 
-    pub const FIRST_TARGET: Ident = Ident::plain("first_target");
+    pub const FIRST_TARGET: Field = Field::plain("first_target", NAME);
     /// Counts the entries for one first target. Only the latest holds.
-    pub const ENTRY: Ident = Ident::plain("entry_number");
-    pub const SCRIPT: Ident = Ident::plain("script_name");
+    pub const ENTRY: Field = Field::plain("entry_number", Type::BigInt);
+    pub const SCRIPT: Field = Field::plain("script_name", Type::Text);
     /// The pending table.
-    pub const KEPT_IN: Ident = Ident::plain("kept_in");
+    pub const KEPT_IN: Field = Field::plain("kept_in", Type::Text);
     /// The attempt that is being written; NULL once it has been.
-    pub const ATTEMPT: Ident = Ident::plain("open_attempt");
-    pub const SLOT: Ident = Ident::plain("slot_name");
+    pub const ATTEMPT: Field = Field::plain("open_attempt", Type::Timestamp);
+    pub const SLOT: Field = Field::plain("slot_name", NAME);
 }
 
-/// The time of an event.
-pub const AT: Ident = Ident::plain("etlc_at");
 /// 1 for a row that removes its key, or 0.
-pub const DELETED: Ident = Ident::plain("etlc_deleted");
+pub const DELETED: Field = Field::plain("etlc_deleted", Type::Int);
 /// The run that brought a companion's row; NULL for what the target held before.
-pub const RUN: Ident = Ident::plain("etlc_run_time");
+pub const RUN: Field = Field::plain("etlc_run_time", Type::Timestamp);
 /// Orders the attempts at one run.
-pub const ATTEMPT: Ident = Ident::plain("etlc_attempt");
+pub const ATTEMPT: Field = Field::plain("etlc_attempt", Type::BigInt);
 /// 1 if the key had a row before the run, or 0. It is NULL in the one row that only names the run.
-pub const EXISTED: Ident = Ident::plain("etlc_existed");
-pub const LAST_NUMBER: Ident = Ident::plain("last_number");
-pub const TURN: Ident = Ident::plain("etlc_turn");
+pub const EXISTED: Field = Field::plain("etlc_existed", Type::Int);
+pub const LAST_NUMBER: Field = Field::plain("last_number", Type::BigInt);
+/// Counts the transactions that have written a target.
+pub const WRITES: Field = Field::plain("etlc_turn", Type::BigInt);
 
-const NAME_TYPE: Type = Type::Varchar(300);
+const NAME: Type = Type::Varchar(300);
 
-pub fn latest(position: usize) -> Ident {
-    Ident::Plain(format!("etlc_latest_{}", position + 1).into())
+/// The time of an event.
+pub fn event_time(ty: Type) -> Field {
+    Field::plain("etlc_at", ty.working())
+}
+
+/// The values by which `latest` orders a key's rows.
+pub fn latest(output: &Output) -> Vec<Field> {
+    output
+        .latest
+        .iter()
+        .zip(1..)
+        .map(|(value, number)| Field::numbered("etlc_latest", number, value.ty.working()))
+        .collect()
 }
 
 /// How the run log knows a name: changing the case of a bare one changes nothing.
@@ -71,48 +80,26 @@ pub fn logged_table_name(name: &TableName) -> String {
 }
 
 pub fn run_log(name: &TableName) -> TableDefinition {
-    let columns = [
-        (log::LOAD, NAME_TYPE),
-        (log::TARGET, NAME_TYPE),
-        (log::NUMBER, Type::BigInt),
-        (log::RUN_DATE, Type::Date),
-        (log::RUN_TIME, Type::Timestamp),
-        (log::STARTED_AT, Type::Timestamp),
-        (log::INSERTED, Type::BigInt),
-        (log::UPDATED, Type::BigInt),
-        (log::DELETED, Type::BigInt),
-    ];
-    let columns = columns.map(|(name, ty)| ColumnDefinition { not_null: true, ..ColumnDefinition::new(name, ty) });
-    TableDefinition { owner: Some(log::LOAD), ..indexed(name.clone(), columns.into(), vec![log::LOAD, log::TARGET]) }
+    use log::*;
+    let columns = [LOAD, TARGET, NUMBER, RUN_DATE, RUN_TIME, STARTED_AT, INSERTED, UPDATED, DELETED];
+    let columns = columns.map(|field| ColumnDefinition { not_null: true, ..field.into() });
+    TableDefinition { owner: Some(LOAD.name), ..indexed(name.clone(), columns.into(), vec![LOAD.name, TARGET.name]) }
 }
 
 /// The greatest value that each run saw in each source with a watermark.
 pub fn watermarks(run_log: &TableName) -> TableDefinition {
-    let columns = [
-        (log::LOAD, NAME_TYPE),
-        (log::SOURCE, NAME_TYPE),
-        (log::RUN_TIME, Type::Timestamp),
-        (log::GREATEST_TIME, Type::Timestamp),
-        (log::GREATEST_NUMBER, Type::BigInt),
-    ];
-    let columns = columns.map(|(name, ty)| ColumnDefinition::new(name, ty));
+    use log::*;
+    let columns = [LOAD, SOURCE, RUN_TIME, GREATEST_TIME, GREATEST_NUMBER].map(Into::into);
     let name = companion_name(run_log, "watermarks", None);
-    TableDefinition { owner: Some(log::LOAD), ..indexed(name, columns.into(), vec![log::LOAD, log::SOURCE]) }
+    TableDefinition { owner: Some(LOAD.name), ..indexed(name, columns.into(), vec![LOAD.name, SOURCE.name]) }
 }
 
 /// Which scripts have begun to write and not finished. Only engines without transactions have it.
 pub fn journal(run_log: &TableName) -> TableDefinition {
-    let columns = [
-        (journal::FIRST_TARGET, NAME_TYPE),
-        (journal::ENTRY, Type::BigInt),
-        (journal::SCRIPT, Type::Text),
-        (journal::KEPT_IN, Type::Text),
-        (journal::ATTEMPT, Type::Timestamp),
-        (journal::SLOT, NAME_TYPE),
-    ];
-    let columns = columns.map(|(name, ty)| ColumnDefinition::new(name, ty));
+    use journal::*;
+    let columns = [FIRST_TARGET, ENTRY, SCRIPT, KEPT_IN, ATTEMPT, SLOT].map(Into::into);
     let name = companion_name(run_log, "journal", None);
-    TableDefinition { owner: Some(journal::SLOT), ..TableDefinition::new(name, columns.into(), Vec::new()) }
+    TableDefinition { owner: Some(SLOT.name), ..TableDefinition::new(name, columns.into(), Vec::new()) }
 }
 
 pub fn source(table: &Table) -> TableDefinition {
@@ -125,8 +112,8 @@ pub fn source(table: &Table) -> TableDefinition {
 }
 
 /// The indexes are not unique, so that a table with faults can be taken over and `verify` can name them.
-pub fn target(table: &Table, engine: &Engine) -> TableDefinition {
-    let name = |position: usize| column::name(&table.columns[position]);
+pub fn target(table: &Table) -> TableDefinition {
+    let name = |position: usize| Ident::from(&table.columns[position].name);
     let mut definition = source(table);
     for (defined, declared) in definition.columns.iter_mut().zip(&table.columns) {
         defined.not_null = declared.not_null;
@@ -142,10 +129,9 @@ pub fn target(table: &Table, engine: &Engine) -> TableDefinition {
         .into_iter()
         .filter(|columns| !columns.is_empty());
     definition.indexes = indexed.map(|columns| index(&table.name, columns.into_iter().map(name).collect())).collect();
-    definition.key = table.key.iter().copied().map(name).collect();
+    definition.key = key(table);
     definition.partition = table.partition.map(name);
     definition.is_updated = !table.key.is_empty() && table.partition.is_none();
-    definition.suffix = RawSql::pick(&table.ddl, engine.name).map(|raw| raw.text.clone());
     definition
 }
 
@@ -162,49 +148,42 @@ pub fn companion(program: &Program, load: &Load, output: &Output) -> Option<Tabl
 
 /// Every event that a load with `effective` has seen.
 pub fn events(table: &Table, load: &Load, output: &Output) -> TableDefinition {
-    let typed = |name: Ident, ty: Type| ColumnDefinition::new(name, convert::working_type(ty));
     let mut columns: Vec<_> = output.mappings.iter().map(|mapping| staged(&table.columns[mapping.column])).collect();
-    columns.extend(output.effective.iter().map(|effective| typed(AT, effective.ty)));
-    columns.push(typed(DELETED, Type::Int));
-    columns.extend(output.latest.iter().enumerate().map(|(position, value)| typed(latest(position), value.ty)));
-    columns.extend([typed(RUN, Type::Timestamp), typed(ATTEMPT, Type::BigInt)]);
-    let key = table.key.iter().map(|&position| column::name(&table.columns[position]));
-    indexed(companion_name(&table.name, "events", Some(load)), columns, key.collect())
+    let time = output.effective.iter().map(|effective| event_time(effective.ty));
+    columns.extend(time.chain([DELETED]).chain(latest(output)).chain([RUN, ATTEMPT]).map(Into::into));
+    indexed(companion_name(&table.name, "events", Some(load)), columns, key(table))
 }
 
 /// What the latest run of an `upsert` with `undo` overwrote.
 pub fn undo(table: &Table, load: &Load) -> TableDefinition {
     let mut columns: Vec<_> = table.columns.iter().map(staged).collect();
-    columns.extend([ColumnDefinition::new(EXISTED, Type::Int), ColumnDefinition::new(RUN, Type::Timestamp)]);
-    let key = table.key.iter().map(|&position| column::name(&table.columns[position]));
-    indexed(companion_name(&table.name, "undo", Some(load)), columns, key.collect())
+    columns.extend([EXISTED.into(), RUN.into()]);
+    indexed(companion_name(&table.name, "undo", Some(load)), columns, key(table))
 }
 
 /// The partitions that each run with `dates: batch` wrote.
 pub fn written_dates(table: &Table, load: &Load) -> TableDefinition {
     let day = table.partition.map(|position| staged(&table.columns[position]));
-    let columns = day.into_iter().chain([ColumnDefinition::new(RUN, Type::Timestamp)]);
+    let columns = day.into_iter().chain([RUN.into()]);
     TableDefinition::new(companion_name(&table.name, "dates", Some(load)), columns.collect(), Vec::new())
 }
 
 /// One row with the greatest surrogate that was ever given out.
 pub fn surrogate_counter(table: &Table) -> TableDefinition {
-    let columns = vec![ColumnDefinition::new(LAST_NUMBER, Type::BigInt)];
-    TableDefinition::new(companion_name(&table.name, "surrogate", None), columns, Vec::new())
+    TableDefinition::new(companion_name(&table.name, "surrogate", None), vec![LAST_NUMBER.into()], Vec::new())
 }
 
-/// One row that counts the transactions that have written a target, on an engine that takes turns by it.
-pub fn turns(target: &TableName) -> TableDefinition {
-    TableDefinition::new(
-        companion_name(target, "turns", None),
-        vec![ColumnDefinition::new(TURN, Type::BigInt)],
-        Vec::new(),
-    )
+/// One row with [`WRITES`], on an engine that cannot hold a lock while it stages.
+pub fn write_counter(target: &TableName) -> TableDefinition {
+    TableDefinition::new(companion_name(target, "turns", None), vec![WRITES.into()], Vec::new())
+}
+
+pub fn key(table: &Table) -> Vec<Ident> {
+    table.key.iter().map(|&position| Ident::from(&table.columns[position].name)).collect()
 }
 
 fn nullable(declared: &Column) -> ColumnDefinition {
-    let definition = ColumnDefinition::new(column::name(declared), column::stored_type(declared));
-    ColumnDefinition { native: declared.native.clone(), ..definition }
+    ColumnDefinition { native: declared.native.clone(), ..Field::from(declared).into() }
 }
 
 fn staged(declared: &Column) -> ColumnDefinition {

@@ -4,9 +4,10 @@ use std::collections::HashMap;
 
 use etlc_compiler::{
     backend::Backend,
-    dialect::{Dialect, Folding},
+    dialect::Dialect,
     ir::{Column, Name, Role, Table, TableId, TableName, Type},
     migrate::holds,
+    print::{Folding, Schemas},
     sql::{ColumnDefinition, TableDefinition},
     storage,
 };
@@ -16,14 +17,14 @@ use miette::Result;
 use crate::db::{Database, catalog};
 
 pub struct Catalog {
-    dialect: &'static dyn Dialect,
+    dialect: &'static Dialect,
     current_schema: Option<String>,
     /// By their last names, in lower case.
     tables: HashMap<String, Vec<LiveTable>>,
 }
 
 impl Catalog {
-    pub fn read(database: &mut dyn Database, dialect: &'static dyn Dialect) -> Result<Self> {
+    pub fn read(database: &mut dyn Database, dialect: &'static Dialect) -> Result<Self> {
         let mut tables = HashMap::<_, Vec<_>>::new();
         for table in catalog::tables(database)? {
             tables.entry(index_key(&table.path.join("."))).or_default().push(table);
@@ -32,7 +33,7 @@ impl Catalog {
     }
 
     fn is_named(&self, live: &str, declared: &Name) -> bool {
-        match self.dialect.engine().folding {
+        match self.dialect.syntax.names.folding {
             Folding::Lower if declared.quoted => live == declared.text,
             Folding::Lower => live == declared.text.to_ascii_lowercase(),
             _ => live.to_lowercase() == declared.text.to_lowercase(),
@@ -41,7 +42,9 @@ impl Catalog {
 
     fn find(&self, name: &TableName) -> Option<&LiveTable> {
         let is_it = |live: &&LiveTable| match (&live.path[..], name.qualifiers.last()) {
-            _ if !self.dialect.engine().has_schemas => live.path.join(".").eq_ignore_ascii_case(&name.to_string()),
+            _ if self.dialect.syntax.names.schemas == Schemas::None => {
+                live.path.join(".").eq_ignore_ascii_case(&name.to_string())
+            }
             ([schema, table], Some(declared)) => self.is_named(schema, declared) && self.is_named(table, &name.table),
             ([schema, table], None) => {
                 Some(schema) == self.current_schema.as_ref() && self.is_named(table, &name.table)
@@ -104,18 +107,21 @@ impl Catalog {
     }
 
     fn fits(&self, live: &LiveColumn, declared: &ColumnDefinition, role: Role) -> bool {
-        let engine = self.dialect.engine();
+        let engine = self.dialect.name();
         // Both go through the importer's table of type names, so that two spellings of one type are equal.
         let read = |spelt: &str| Column::with_type_text(Name::bare(""), &engine_type(spelt)).map(|column| column.ty);
-        let (Some(is), Some(wanted)) = (read(&live.ty), read(&self.dialect.type_name(declared.ty))) else {
+        let (Some(is), Some(wanted)) =
+            (read(&live.ty), read(&(self.dialect.syntax.expressions.type_name)(declared.ty)))
+        else {
             return false;
         };
         match (is, wanted) {
             _ if is == wanted || declared.native.is_some() => true,
-            _ if role == Role::Source && (engine.is_loosely_typed || holds(wanted, is)) => true,
+            // On SQLite, a load checks each value of a source.
+            _ if role == Role::Source && (engine == "sqlite" || holds(wanted, is)) => true,
             // DuckDB forgets the lengths of text, and MySQL's boolean is a tinyint.
-            (Type::Text, _) if engine.name == "duckdb" => wanted.is_text(),
-            (Type::SmallInt, Type::Bool) => engine.name == "mysql",
+            (Type::Text, _) if engine == "duckdb" => wanted.is_text(),
+            (Type::SmallInt, Type::Bool) => engine == "mysql",
             _ => false,
         }
     }

@@ -5,8 +5,9 @@ use std::fs;
 use etlc_compiler::{
     backend::{Backend, FileCommand, Options, RunDate, Script, StatementKind},
     dialect::Dialect,
-    dialect::files::DRAFT_SUFFIX,
     ir::{Program, TableName},
+    refusal::Code,
+    sql::DRAFT_SUFFIX,
 };
 
 use crate::db::{Database, Refusal, Row};
@@ -21,7 +22,7 @@ pub type Results = Vec<(String, Vec<Row>)>;
 #[derive(Clone)]
 pub struct Compiler<'a> {
     pub program: &'a Program,
-    pub dialect: &'static dyn Dialect,
+    pub dialect: &'static Dialect,
     pub runs_table: TableName,
 }
 
@@ -90,7 +91,8 @@ fn handle_file(database: &mut dyn Database, command: &FileCommand, path: &str) -
 /// Engines wrap a refusal in the words of whichever error carries it.
 fn tidy(said: Refusal) -> Refusal {
     let first_line = said.lines().next().unwrap_or_default();
-    let Some(start) = first_line.find("ETL_") else { return said };
+    let starts = Code::ALL.iter().filter_map(|code| first_line.find(&format!("{code}: ")));
+    let Some(start) = starts.min() else { return said };
     match said[start..].strip_suffix(['\'', '"']).filter(|_| said[..start].ends_with(['\'', '"'])) {
         Some(quoted) => quoted.replace("''", "'"),
         None => said[start..].to_owned(),

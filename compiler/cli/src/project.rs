@@ -86,20 +86,20 @@ pub struct DialectArgs {
 }
 
 impl DialectArgs {
-    pub fn resolve(&self, settings: &Settings) -> Result<Vec<&'static dyn Dialect>> {
+    pub fn resolve(&self, settings: &Settings) -> Result<Vec<&'static Dialect>> {
         let mut seen = HashSet::new();
         let names = if self.dialects.is_empty() { &settings.dialects } else { &self.dialects };
         names.iter().filter(|name| seen.insert(name.to_lowercase())).map(|name| dialect(name)).collect()
     }
 }
 
-pub fn dialect(name: &str) -> Result<&'static dyn Dialect> {
+pub fn dialect(name: &str) -> Result<&'static Dialect> {
     dialect::find(name).ok_or_else(|| usage(format!("there is no dialect `{name}`")))
 }
 
 impl Compiled {
     /// Prints what the dialects cannot do, and fails if there is any such thing.
-    pub fn backends(&self, dialects: &[&'static dyn Dialect], options: &Options) -> Result<Vec<Backend<'_>>> {
+    pub fn backends(&self, dialects: &[&'static Dialect], options: &Options) -> Result<Vec<Backend<'_>>> {
         let backends: Vec<_> = dialects.iter().map(|&dialect| Backend::new(&self.program, dialect, options)).collect();
         let diagnostics: Vec<_> = backends.iter().flat_map(Backend::check).collect();
         report::for_humans(&self.files, &diagnostics);

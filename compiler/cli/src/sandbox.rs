@@ -19,7 +19,7 @@ use crate::{
 pub struct Sandbox<'a> {
     compiled: &'a Compiled,
     address: &'a Address,
-    dialect: &'static dyn Dialect,
+    dialect: &'static Dialect,
     program: Program,
     runs_table: TableName,
     /// On a server: each declared schema, and the scratch schema in its place.

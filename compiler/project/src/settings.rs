@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use etlc_compiler::check::DIALECTS;
+use etlc_compiler::dialect;
 use serde::{Deserialize, Deserializer, de::Error as _};
 
 use crate::{Error, Position, SETTINGS_FILE, read_text, redact, schemas::dotted};
@@ -85,11 +85,11 @@ fn dialects<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D
         Names::Many(names) => names,
     };
     let known = |name: &String| match name.trim().to_lowercase() {
-        name if DIALECTS.contains(&name.as_str()) => Ok(name),
+        name if dialect::find(&name).is_some() => Ok(name),
         _ => Err(D::Error::custom(format!(
             "there is no dialect {}; choose from {}",
             redact::name(name.trim()),
-            DIALECTS.join(", ")
+            dialect::names().collect::<Vec<_>>().join(", ")
         ))),
     };
     names.iter().map(known).collect()

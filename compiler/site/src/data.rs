@@ -157,7 +157,7 @@ fn load<'a>(load: &'a ir::Load, program: &'a Program, lineage: &Lineage, sources
         };
         Output {
             table: output.table,
-            strategy: output.strategy.name(),
+            strategy: output.strategy.kind().name(),
             mappings: output.mappings.iter().map(mapping).collect(),
         }
     };

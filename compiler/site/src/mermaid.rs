@@ -15,7 +15,7 @@ pub fn mermaid(program: &Program) -> String {
             let _ = writeln!(chart, "  t{} --> l{id}", table.0);
         }
         for output in &load.outputs {
-            let _ = writeln!(chart, "  l{id} -->|{}| t{}", output.strategy.name(), output.table.0);
+            let _ = writeln!(chart, "  l{id} -->|{}| t{}", output.strategy.kind().name(), output.table.0);
         }
     }
     chart

@@ -2,15 +2,17 @@
 
 use super::Backend;
 use crate::diagnostic::{Diagnostic, codes};
-use crate::dialect::{NameLimit, Subject};
-use crate::ir::{BinaryOp, Expr, ExprKind, LoadId, Name, Query, RawSql, Role, TableName};
+use crate::dialect::{Objection, Subject};
+use crate::ir::{BinaryOp, Expr, ExprKind, FileFormat, LoadId, Name, Query, Role, Table, TableName};
+use crate::print::NameLimit;
 use crate::source::Span;
+use crate::sql::FileOp;
 
 impl Backend<'_> {
     pub fn check(&self) -> Vec<Diagnostic> {
         let mut found = Vec::new();
         for table in &self.program.tables {
-            found.extend(crate::file::check(table, self.dialect));
+            found.extend(self.check_file(table));
             if table.role == Role::Target && self.is_run_log(&table.name) {
                 let mut problem = Diagnostic::new(
                     codes::DUPLICATE,
@@ -32,10 +34,15 @@ impl Backend<'_> {
                 .filter_map(|column| column.default.as_deref())
                 .for_each(|default| self.check_expr(default, table.span, &mut found));
             table.columns.iter().for_each(|column| self.ask(Subject::Column(column), column.span, &mut found));
-            for raw in [&table.sql, &table.ddl].into_iter().filter_map(|all| RawSql::pick(all, self.dialect.name())) {
-                self.ask(Subject::Sql(&raw.text), raw.span, &mut found);
-            }
-            if let Some(first) = table.sql.first().filter(|_| RawSql::pick(&table.sql, self.dialect.name()).is_none()) {
+            let query = self.syntax().pick(&table.sql);
+            query.iter().for_each(|query| {
+                self.ask(Subject::Sql(&query.sql.texts().collect::<Vec<_>>().join("?")), query.span, &mut found)
+            });
+            self.syntax()
+                .pick(&table.ddl)
+                .iter()
+                .for_each(|ddl| self.ask(Subject::Sql(&ddl.sql), ddl.span, &mut found));
+            if let Some(first) = table.sql.first().filter(|_| query.is_none()) {
                 let message = format!("`{}` has no query for {}", table.name, self.dialect.name());
                 let mut problem = Diagnostic::new(codes::NO_SPELLING, first.span, message);
                 problem.help(format!("add `sql {} \"\"\"…\"\"\"`, or one that names no dialect", self.dialect.name()));
@@ -65,7 +72,7 @@ impl Backend<'_> {
                     .chain(&output.latest);
                 values.chain(options).for_each(|expr| self.check_expr(expr, output.span, &mut found));
                 for order in output.latest.iter().chain(&output.effective) {
-                    self.ask(Subject::Order(order.ty), output.span, &mut found);
+                    self.ask(Subject::Order(order.ty), order.span.unwrap_or(output.span), &mut found);
                 }
             }
         }
@@ -81,17 +88,38 @@ impl Backend<'_> {
     }
 
     fn ask(&self, subject: Subject, span: Span, found: &mut Vec<Diagnostic>) {
-        if let Some(objection) = self.dialect.objection(subject) {
-            let (what, help) = objection.rsplit_once("; ").map_or((objection, None), |(what, help)| (what, Some(help)));
-            let mut problem =
-                Diagnostic::new(codes::UNSUPPORTED, span, format!("{} cannot {what}", self.dialect.name()));
-            help.iter().for_each(|help| _ = problem.help(*help));
-            found.push(problem);
-        }
+        found.extend((self.dialect.objection)(subject).map(|Objection { what, help }| self.cannot(what, help, span)));
+    }
+
+    fn cannot(&self, what: &str, help: Option<&str>, span: Span) -> Diagnostic {
+        let mut problem = Diagnostic::new(codes::UNSUPPORTED, span, format!("{} cannot {what}", self.dialect.name()));
+        help.iter().for_each(|help| _ = problem.help(*help));
+        problem
+    }
+
+    fn check_file(&self, table: &Table) -> Option<Diagnostic> {
+        let (file, is_target) = (table.file.as_deref()?, table.role == Role::Target);
+        let (what, help) = match &self.syntax().files {
+            None if is_target => ("files".to_owned(), "export the table with the engine's own tools"),
+            None => {
+                ("files".to_owned(), "load the file into a table with the engine's own tools, and declare that table")
+            }
+            Some(files) if file.format == FileFormat::Parquet && (files.spell)(FileOp::Parquet).is_none() => {
+                ("Parquet files".to_owned(), "use CSV, or the duckdb dialect")
+            }
+            Some(_) if is_target && file.delimiter.is_some_and(|delimiter| !delimiter.is_ascii()) => {
+                ("a delimiter beyond ASCII".to_owned(), "choose another delimiter")
+            }
+            Some(files) => {
+                let encoding = file.encoding.as_deref().filter(|name| (files.encoding)(name, is_target).is_none())?;
+                (format!("the encoding '{encoding}'"), "use UTF-8; `iconv` converts files")
+            }
+        };
+        Some(self.cannot(&format!("{} {what}", if is_target { "write" } else { "read" }), Some(help), file.span))
     }
 
     fn is_run_log(&self, name: &TableName) -> bool {
-        [&self.options.runs_table, &self.setting.run_log.name].into_iter().any(|log| {
+        [&self.options.runs_table, &self.run_log.name].into_iter().any(|log| {
             log.table.text.eq_ignore_ascii_case(&name.table.text)
                 && log.to_string().eq_ignore_ascii_case(&name.to_string())
         })
@@ -103,7 +131,7 @@ impl Backend<'_> {
     }
 
     fn check_length(&self, name: &Name, span: Span, found: &mut Vec<Diagnostic>) {
-        let (length, limit, unit) = match self.setting.engine.longest_name {
+        let (length, limit, unit) = match self.syntax().names.longest {
             NameLimit::None => return,
             NameLimit::Bytes(limit) => (name.text.len(), limit, "bytes"),
             NameLimit::Characters(limit) => (name.text.chars().count(), limit, "characters"),
@@ -119,19 +147,20 @@ impl Backend<'_> {
     fn check_query(&self, query: &Query, span: Span, found: &mut Vec<Diagnostic>) {
         for input in &query.inputs {
             self.check_name(&input.alias, input.span, found);
-            input.join.iter().for_each(|(_, on)| self.ask(Subject::Join(on), input.span, found));
+            input.join.iter().for_each(|(_, on)| self.ask(Subject::Join(on), on.span.unwrap_or(input.span), found));
         }
         query.expressions().for_each(|expr| self.check_expr(expr, span, found));
     }
 
-    fn check_expr(&self, expr: &Expr, span: Span, found: &mut Vec<Diagnostic>) {
-        expr.walk(&mut |part| {
-            self.ask(Subject::Expr(part, self.program), span, found);
-            ordered(part).into_iter().for_each(|value| self.ask(Subject::Order(value.ty), span, found));
-        });
-        expr.walk(&mut |part| match &part.kind {
+    /// `span` stands in for that of a part which has none.
+    fn check_expr(&self, part: &Expr, span: Span, found: &mut Vec<Diagnostic>) {
+        let span = part.span.unwrap_or(span);
+        part.each_operand(&mut |operand| self.check_expr(operand, span, found));
+        self.ask(Subject::Expr(part, self.program), span, found);
+        ordered(part).into_iter().for_each(|value| self.ask(Subject::Order(value.ty), span, found));
+        match &part.kind {
             ExprKind::Exists(query) => self.check_query(query, span, found),
-            ExprKind::Call(call) if self.program[call.function].template(self.dialect.name()).is_none() => {
+            ExprKind::Call(call) if self.syntax().pick(&self.program[call.function].spellings).is_none() => {
                 let (function, dialect) = (&self.program[call.function], self.dialect.name());
                 let mut problem = Diagnostic::new(
                     codes::NO_SPELLING,
@@ -144,7 +173,7 @@ impl Backend<'_> {
                 found.push(problem);
             }
             _ => {}
-        });
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Backend, RunDate};
 use crate::describe;
 use crate::ir::{Load, Table};
-use crate::manifest::script_path;
+use crate::script::script_path;
 
 impl Backend<'_> {
     pub(super) fn load_header(&self, load: &Load) -> Vec<String> {
@@ -17,7 +17,7 @@ impl Backend<'_> {
             lines.push(format!("Reads {}.", names.join(", ")));
         }
         for output in &load.outputs {
-            lines.push(format!("Writes {} ({}):", program[output.table].name, output.strategy.name()));
+            lines.push(format!("Writes {} ({}):", program[output.table].name, output.strategy.kind().name()));
             lines.extend(describe::output(program, load, output).into_iter().map(|sentence| format!("  {sentence}")));
         }
         self.closing(lines, &script_path("loads", &load.name.text), true)
@@ -42,11 +42,11 @@ impl Backend<'_> {
     }
 
     pub(crate) fn closing(&self, mut lines: Vec<String>, script: &str, takes_date: bool) -> Vec<String> {
-        let engine = self.setting.engine;
+        let client = &self.syntax().client;
         lines.push(String::new());
         let date = match &self.options.run_date {
             _ if !takes_date => String::new(),
-            RunDate::Client => format!("{} ", engine.date_option),
+            RunDate::Client => format!("{} ", client.date_option),
             RunDate::Fixed(date) => {
                 lines.push(format!("The run date is {date}."));
                 String::new()
@@ -57,11 +57,11 @@ impl Backend<'_> {
             }
         };
         lines.push(match self.options.plain {
-            true if engine.is_one_request => "Send the whole script as one request.".to_owned(),
+            true if client.is_one_request => "Send the whole script as one request.".to_owned(),
             true => "Run the statements in order, in one session, and stop at the first that fails.".to_owned(),
-            false => format!("Run it with: {}", engine.command.replace("{date}", &date).replace("{script}", script)),
+            false => format!("Run it with: {}", client.command.replace("{date}", &date).replace("{script}", script)),
         });
-        lines.push(format!("Compiled by etlc for {}. Change the .etl files, not this one.", engine.name));
+        lines.push(format!("Compiled by etlc for {}. Change the .etl files, not this one.", self.dialect.name()));
         lines
     }
 }

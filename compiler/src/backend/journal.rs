@@ -5,13 +5,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Backend;
-use crate::dialect::Writing;
 use crate::ir::{Load, Program, Role, TableId, TableName};
 use crate::plan::Plan;
-use crate::sql::TableDefinition;
+use crate::sql::{Statements, TableDefinition};
 use crate::storage::{self, logged_name, logged_table_name};
-use crate::strategy::Setting;
-use crate::write::{self, Statements, stepwise};
+use crate::write::{self, stepwise};
 
 pub struct Journal<'a> {
     pub table: Arc<TableDefinition>,
@@ -20,22 +18,21 @@ pub struct Journal<'a> {
 }
 
 impl<'a> Journal<'a> {
-    pub fn new(setting: &Setting<'a>) -> Option<Self> {
-        let program = Some(setting.program).filter(|_| setting.engine.writing != Writing::InPlace)?;
+    pub fn new(program: &'a Program, run_log: &TableName) -> Self {
         let mut filed_under = FxHashMap::<_, Vec<_>>::default();
         for load in program.loads.iter().filter(|load| load.outputs.len() > 1) {
             let first = first_target(program, load);
             load.outputs.iter().for_each(|output| filed_under.entry(output.table).or_default().push(first));
         }
-        Some(Self { table: Arc::new(storage::journal(&setting.run_log.name)), filed_under })
+        Self { table: Arc::new(storage::journal(run_log)), filed_under }
     }
 }
 
 impl Backend<'_> {
     /// The statements of a load or its rewind. `kind` stands before the load's name in messages.
     pub(super) fn run(&self, load: &Load, kind: &str, plan: Plan) -> Statements {
-        let (program, engine) = (self.program, self.setting.engine);
-        let Some(journal) = &self.journal else { return write::statements(plan, engine) };
+        let program = self.program;
+        let Some((journal, means)) = self.journal.as_ref().zip(self.means()) else { return write::in_place(plan) };
         let mut watched = Vec::new();
         for id in load.tables().filter(|&id| program[id].role == Role::Target) {
             watched.push(&program[id].name);
@@ -52,7 +49,7 @@ impl Backend<'_> {
             first_target: first_target(program, load),
             watched,
         };
-        stepwise::run(plan, engine, &run)
+        stepwise::run(plan, means, &run)
     }
 }
 

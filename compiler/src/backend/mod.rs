@@ -6,16 +6,16 @@ mod journal;
 mod rows;
 mod schema;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use crate::dialect::Dialect;
-use crate::ir::{LoadId, Name, Program, TableId, TableName};
+use crate::ir::{Load, LoadId, Name, Program, Table, TableId, TableName};
 use crate::plan::Plan;
-use crate::rewrite::{self, Catalog};
+use crate::print::{Folding, Printer, Syntax};
 pub use crate::script::{FileCommand, RunDate, Script, Statement, StatementKind};
-use crate::sql::{self, Printer, Recurring};
-use crate::strategy::{self, Setting};
-use crate::{lower, storage, write};
+use crate::sql::{Statements, TableDefinition};
+use crate::write::{self, optimistic, stepwise};
+use crate::{pass, storage, strategy};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -34,51 +34,47 @@ impl Default for Options {
 
 /// Call [`Backend::check`] first: the other methods expect a program that the dialect can run.
 pub struct Backend<'a> {
-    setting: Setting<'a>,
-    catalog: OnceLock<Catalog>,
-    /// The step that reads the run date, which most scripts open with.
-    run_date: Recurring,
+    run_log: Arc<TableDefinition>,
     journal: Option<journal::Journal<'a>>,
     pub program: &'a Program,
-    pub dialect: &'static dyn Dialect,
+    pub dialect: &'static Dialect,
     pub options: Options,
 }
 
 impl<'a> Backend<'a> {
-    pub fn new(program: &'a Program, dialect: &'static dyn Dialect, options: &Options) -> Self {
-        let engine = dialect.engine();
+    pub fn new(program: &'a Program, dialect: &'static Dialect, options: &Options) -> Self {
         let mut run_log = options.runs_table.clone();
         if run_log.qualifiers.is_empty() {
-            run_log.qualifiers.extend(engine.default_schema.map(Name::bare));
+            run_log.qualifiers.extend(dialect.syntax.names.default_schema().map(Name::bare));
         }
-        let setting =
-            Setting { program, engine, files: dialect.files(), run_log: Arc::new(storage::run_log(&run_log)) };
-        let journal = journal::Journal::new(&setting);
-        Self {
-            setting,
-            catalog: OnceLock::new(),
-            run_date: Recurring::new(),
-            journal,
-            program,
-            dialect,
-            options: options.clone(),
-        }
+        let journal = dialect.syntax.dml.lake.as_ref().map(|_| journal::Journal::new(program, &run_log));
+        Self { run_log: Arc::new(storage::run_log(&run_log)), journal, program, dialect, options: options.clone() }
     }
 
-    pub fn run_log(&self) -> &crate::sql::TableDefinition {
-        &self.setting.run_log
+    pub fn syntax(&self) -> &'static Syntax {
+        &self.dialect.syntax
+    }
+
+    pub fn run_log(&self) -> &TableDefinition {
+        &self.run_log
+    }
+
+    /// As it is created, with the user's own clauses for this dialect.
+    pub fn target(&self, table: &Table) -> TableDefinition {
+        let suffix = self.syntax().pick(&table.ddl).map(|ddl| ddl.sql.clone());
+        TableDefinition { suffix, ..storage::target(table) }
     }
 
     /// Whether two names are the same one to the engine.
     pub fn spells_alike(&self, a: &TableName, b: &TableName) -> bool {
-        let mut printer = Printer::new(self.dialect, &self.options.run_date, true);
+        let mut printer = Printer::new(self.syntax(), &self.options.run_date, true);
         let [a, b] = [a, b].map(|name| printer.capture(|p| _ = p.table(name)));
-        if self.setting.engine.folding == crate::dialect::Folding::Keep { a.eq_ignore_ascii_case(&b) } else { a == b }
+        if self.syntax().names.folding == Folding::Keep { a.eq_ignore_ascii_case(&b) } else { a == b }
     }
 
     pub fn load(&self, id: LoadId) -> Script {
         let load = &self.program[id];
-        self.print(self.load_header(load), self.run(load, "the load", strategy::load(&self.setting, load)))
+        self.print(self.load_header(load), self.run(load, "the load", self.plan(id)))
     }
 
     pub fn has_rewind(&self, id: LoadId) -> bool {
@@ -88,7 +84,7 @@ impl<'a> Backend<'a> {
     /// `None` if the load has no rewind.
     pub fn rewind(&self, id: LoadId) -> Option<Script> {
         let load = self.has_rewind(id).then(|| &self.program[id])?;
-        let plan = strategy::rewind(&self.setting, load);
+        let plan = self.tuned(load, strategy::rewind);
         Some(self.print(self.rewind_header(load), self.run(load, "the rewind of", plan)))
     }
 
@@ -99,37 +95,53 @@ impl<'a> Backend<'a> {
 
     /// A dry run. It shows `counts` (target, inserted, updated, deleted) and `sample` (target, verb, row).
     pub fn preview(&self, id: LoadId) -> Script {
-        self.script(Vec::new(), strategy::preview(&self.setting, &self.program[id]))
+        self.script(Vec::new(), self.tuned(&self.program[id], strategy::preview))
     }
 
-    /// What a load does, step by step, before any engine's mechanism is chosen.
+    /// What a load does, step by step, before the engine's mechanism is chosen.
     pub fn plan(&self, id: LoadId) -> Plan {
-        strategy::load(&self.setting, &self.program[id])
+        self.tuned(&self.program[id], strategy::load)
     }
 
+    fn tuned(&self, load: &Load, planner: fn(&Program, &Load, &Arc<TableDefinition>) -> Plan) -> Plan {
+        let mut plan = planner(self.program, load, &self.run_log);
+        self.dialect.plan_passes.iter().for_each(|pass| pass(&mut plan, self.program, load));
+        pass::views::stage_heavy(&mut plan);
+        plan
+    }
+
+    /// A script that is no run.
     pub(crate) fn script(&self, header: Vec<String>, plan: Plan) -> Script {
-        self.print(header, write::statements(plan, self.setting.engine))
+        self.print(header, self.statements(plan))
     }
 
-    pub fn print(&self, header: Vec<String>, mut statements: write::Statements) -> Script {
-        let catalog = || self.catalog.get_or_init(|| Catalog::new(self.program, &self.stored_tables()));
-        rewrite::apply(self.setting.engine.rewrites, catalog, &mut statements);
-        let mut printer = Printer::new(self.dialect, &self.options.run_date, self.options.plain);
+    fn statements(&self, plan: Plan) -> Statements {
+        match self.means() {
+            Some(means) => stepwise::unjournaled(plan, means),
+            None => write::in_place(plan),
+        }
+    }
+
+    /// `None` where there are transactions.
+    pub(crate) fn means(&self) -> Option<stepwise::Means> {
+        let lake = self.syntax().dml.lake.as_ref()?;
+        Some(stepwise::Means { overwrites: lake.overwrite.is_some(), has_temporary_views: lake.has_temporary_views })
+    }
+
+    pub fn print(&self, header: Vec<String>, mut statements: Statements) -> Script {
+        if self.dialect.counts_writes {
+            optimistic::count_writes(&mut statements);
+        }
+        self.dialect.script_passes.iter().for_each(|pass| pass(&mut statements));
+        let mut printer = Printer::new(self.syntax(), &self.options.run_date, self.options.plain);
         let mut steps = 0;
         for (comment, statement) in statements {
             if let Some(comment) = comment {
                 steps += 1;
                 printer.comment([&steps.to_string(), ". ", &comment].concat());
             }
-            match statement {
-                sql::Statement::Facts(name, query) if name == lower::RUN => {
-                    printer.recurring_facts(&name, query, &self.run_date);
-                }
-                _ => printer.statement(&statement),
-            }
+            printer.statement(statement);
         }
-        let mut script = Script { header, statements: printer.finish() };
-        self.dialect.finish(&mut script, self.options.plain);
-        script
+        printer.finish(header)
     }
 }

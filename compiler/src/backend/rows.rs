@@ -4,30 +4,30 @@ use std::sync::Arc;
 
 use super::{Backend, Script};
 use crate::ir::{self, ColumnId, LoadId, TableId, Type};
-use crate::lower::{column, convert};
-use crate::plan::{Action, Edit, Plan, Rows, Step, Write};
-use crate::sql::{Ident, Op, Query, Select, Source, TARGET as T, TRUE, text};
+use crate::plan::{Edit, Plan, Selection, Write};
+use crate::sql::{Field, Op, Query, Select, Source, Statement, Statements, TARGET as T, TRUE, text};
 use crate::storage::{self, log};
+use crate::value::{column, convert, convert::Site};
 
 impl Backend<'_> {
     /// Shows a table's rows, each cell as text in the language's own spelling. With a limit, they are the first by key.
     pub fn select_rows(&self, id: TableId, columns: &[ColumnId], limit: Option<u64>) -> Script {
         let table = &self.program[id];
-        let stored = |position: usize| T.col(&column::name(&table.columns[position]));
+        let stored = |position: usize| T.col(&table.columns[position]);
         let cells = columns.iter().enumerate().map(|(index, &position)| {
             let declared = &table.columns[position];
             let cell = match declared.ty {
                 Type::Native => stored(position).apply(Op::Convert { from: Type::Native, to: Type::Text }),
-                ty => convert::cast(column::read(declared, stored(position)), ty, Type::Text),
+                ty => convert::widen(column::read(declared, stored(position), &Site::UNKNOWN), ty, Type::Text),
             };
-            cell.named(&Ident::Plain(format!("etlc_{}", index + 1).into()))
+            cell.named(Field::numbered("etlc", index + 1, Type::Text))
         });
         let order =
             table.key.iter().copied().chain(table.history.as_ref().map(|history| history.from)).chain(table.partition);
         let order_by = order.filter(|_| limit.is_some()).map(|position| stored(position).ascending()).collect();
         let query = Query { order_by, limit, ..Source::table(&table.name, &T).select(cells).into() };
-        let steps = vec![Step { comment: None, action: Action::Show("rows", query) }];
-        self.script(Vec::new(), Plan { steps, uses_time_zone: has_zone(table), ..Plan::default() })
+        let steps = vec![(None, Statement::Show("rows", query))].into();
+        self.script(Vec::new(), Plan { steps, uses_time_zone: table.has_time_zone(), ..Plan::default() })
     }
 
     /// Makes a table hold exactly these rows.
@@ -36,22 +36,19 @@ impl Backend<'_> {
         const ROWS_A_STATEMENT: usize = 200;
         let table = &self.program[rows.table];
         let declared: Vec<_> = rows.columns.iter().map(|&position| &table.columns[position]).collect();
-        let mut edits = vec![(String::new(), Edit::Delete(Rows::Where(TRUE)))];
+        let mut edits = vec![(None, Edit::Delete(Selection::Where(TRUE)))];
         for chunk in rows.rows.chunks(ROWS_A_STATEMENT) {
-            let rows = Query::union(chunk.iter().map(|row| {
-                Select::values(row.iter().zip(&declared).map(|(value, declared)| {
-                    column::write(declared, column::literal(declared, value)).named(&column::name(declared))
-                }))
-            }));
-            edits.push((String::new(), Edit::Insert { columns: rows.columns(), rows }));
+            let rows =
+                Query::union(chunk.iter().map(|row| {
+                    Select::values(row.iter().zip(&declared).map(|(value, declared)| {
+                        column::write(declared, column::literal(declared, value)).named(declared)
+                    }))
+                }));
+            edits.push((None, Edit::Insert(rows)));
         }
-        let definition = if table.role == ir::Role::Target {
-            storage::target(table, self.setting.engine)
-        } else {
-            storage::source(table)
-        };
+        let definition = if table.role == ir::Role::Target { self.target(table) } else { storage::source(table) };
         let writes = vec![Write { table: Arc::new(definition), edits }];
-        self.script(Vec::new(), Plan { writes, uses_time_zone: has_zone(table), ..Plan::default() })
+        self.script(Vec::new(), Plan { writes, uses_time_zone: table.has_time_zone(), ..Plan::default() })
     }
 
     /// Shows `counts` (target, inserted, updated, deleted) of a load's latest run.
@@ -61,8 +58,7 @@ impl Backend<'_> {
             let name = &program[output.table].name;
             let counts = [log::INSERTED, log::UPDATED, log::DELETED]
                 .map(|count| T.col(&count).convert(Type::BigInt, Type::Text));
-            let rows = Source::table(&self.setting.run_log.name, &T)
-                .select([text(name.to_string())].into_iter().chain(counts));
+            let rows = Source::table(&self.run_log.name, &T).select([text(name.to_string())].into_iter().chain(counts));
             let is_own = T
                 .col(&log::LOAD)
                 .equals(text(storage::logged_name(&load.name)))
@@ -72,12 +68,8 @@ impl Backend<'_> {
                 limit: Some(1),
                 ..rows.filter(is_own).into()
             };
-            Step { comment: None, action: Action::Show("counts", query) }
+            (None, Statement::Show("counts", query))
         });
-        self.script(Vec::new(), Plan { steps: steps.collect(), ..Plan::default() })
+        self.script(Vec::new(), Plan { steps: steps.collect::<Statements>().into(), ..Plan::default() })
     }
-}
-
-fn has_zone(table: &ir::Table) -> bool {
-    table.columns.iter().any(|column| column.ty == Type::TimestampTz)
 }

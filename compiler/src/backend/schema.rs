@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::{Backend, Script};
 use crate::ir::{LoadId, Role, TableId, Type};
 use crate::sql::{Ident, Session, Statement, TableDefinition};
-use crate::{storage, strategy, write};
+use crate::{storage, strategy};
 
 impl Backend<'_> {
     /// Every table that the scripts write: the run log, the targets and their companions.
@@ -20,15 +20,15 @@ impl Backend<'_> {
     }
 
     pub fn stored_tables_of(&self, chosen: &[TableId]) -> Vec<Arc<TableDefinition>> {
-        let (program, run_log) = (self.program, &self.setting.run_log);
+        let (program, run_log) = (self.program, &self.run_log);
         let mut tables = vec![run_log.clone()];
         tables.extend(self.journal.iter().map(|journal| journal.table.clone()));
         if program.loads.iter().any(|load| !strategy::watermarked(program, load).is_empty()) {
             tables.push(Arc::new(storage::watermarks(&run_log.name)));
         }
         for table in chosen.iter().map(|&id| &program[id]).filter(|table| table.role == Role::Target) {
-            tables.push(Arc::new(storage::target(table, self.setting.engine)));
-            tables.extend(self.setting.engine.takes_turns().then(|| Arc::new(storage::turns(&table.name))));
+            tables.push(Arc::new(self.target(table)));
+            tables.extend(self.dialect.counts_writes.then(|| Arc::new(storage::write_counter(&table.name))));
             tables.extend(table.surrogate.map(|_| Arc::new(storage::surrogate_counter(table))));
         }
         let chosen: FxHashSet<_> = chosen.iter().collect();
@@ -70,15 +70,14 @@ impl Backend<'_> {
             uses_time_zone: tables.iter().any(has_zoned_default),
             ..Session::default()
         };
-        let end = Statement::End { commit: true, temporary: Vec::new() };
+        let end = Statement::End { commit: true };
         let statements = [Statement::Begin(session)].into_iter().chain(self.creations(tables)).chain([end]);
         self.print(header, statements.map(|statement| (None, statement)).collect())
     }
 
     /// Like `preview`, with these absent tables created inside its transaction.
     pub fn preview_creating(&self, id: LoadId, absent: &[TableId]) -> Script {
-        let mut statements =
-            write::statements(strategy::preview(&self.setting, &self.program[id]), self.setting.engine);
+        let mut statements = self.statements(self.tuned(&self.program[id], strategy::preview));
         if !absent.is_empty() {
             let tables = [self.source_tables_of(absent), self.stored_tables_of(absent)].concat();
             statements.splice(1..1, self.creations(tables).into_iter().map(|statement| (None, statement)));
@@ -95,8 +94,7 @@ impl Backend<'_> {
         let mut statements = Vec::new();
         let mut seen = FxHashSet::default();
         for qualifiers in tables.iter().map(|table| &table.name.qualifiers) {
-            let is_default =
-                matches!(&qualifiers[..], [schema] if Some(schema.text.as_str()) == self.setting.engine.default_schema);
+            let is_default = matches!(&qualifiers[..], [schema] if Some(schema.text.as_str()) == self.syntax().names.default_schema());
             if !qualifiers.is_empty() && !is_default && seen.insert(qualifiers) {
                 statements.push(Statement::CreateSchema(qualifiers.iter().map(Ident::from).collect()));
             }

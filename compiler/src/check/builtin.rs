@@ -80,18 +80,41 @@ fn concat(left: Expr, right: Expr) -> Expr {
     binary(BinaryOp::Concat, left, right, Type::Text)
 }
 
+/// A function that the standard library declares and the checker expands.
+#[derive(Clone, Copy, Debug)]
+pub enum Intrinsic {
+    Now,
+    Coalesce,
+    JsonValue,
+    Format,
+    Parse,
+}
+
+impl Intrinsic {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "now" => Self::Now,
+            "coalesce" => Self::Coalesce,
+            "json_value" => Self::JsonValue,
+            "format_date" | "format_timestamp" => Self::Format,
+            "parse_date" | "parse_timestamp" => Self::Parse,
+            _ => return None,
+        })
+    }
+}
+
 impl Checker<'_> {
-    pub fn built_in(&mut self, name: &str, syntax: &ast::Call, mut arguments: Vec<Expr>, ty: Type) -> Expr {
-        match name {
-            "now" => return Expr { kind: ExprKind::Now, ty },
-            "coalesce" if arguments.len() == 1 => return arguments.remove(0),
-            "coalesce" => return Expr { kind: ExprKind::Coalesce(arguments.into()), ty },
-            _ => {}
+    pub fn intrinsic(&mut self, intrinsic: Intrinsic, syntax: &ast::Call, mut arguments: Vec<Expr>, ty: Type) -> Expr {
+        match intrinsic {
+            Intrinsic::Now => return Expr::new(ExprKind::Now, ty),
+            Intrinsic::Coalesce if arguments.len() == 1 => return arguments.remove(0),
+            Intrinsic::Coalesce => return Expr::new(ExprKind::Coalesce(arguments.into()), ty),
+            Intrinsic::JsonValue | Intrinsic::Format | Intrinsic::Parse => {}
         }
         let span = syntax.args[1].span;
         let Some(pattern) = self.literal_text(&arguments[1], span) else { return Expr::ERROR };
         let subject = arguments.swap_remove(0);
-        if name == "json_value" {
+        if let Intrinsic::JsonValue = intrinsic {
             return self.json_value(subject, &pattern, span);
         }
         let pieces = match pieces(&pattern) {
@@ -101,7 +124,7 @@ impl Checker<'_> {
             other => other,
         };
         match pieces {
-            Ok(pieces) if ty == Type::Text => self.format(subject, pieces, span),
+            Ok(pieces) if matches!(intrinsic, Intrinsic::Format) => self.format(subject, pieces, span),
             Ok(pieces) => self.parse(subject, &pieces, ty, span),
             Err(part) => {
                 self.report(codes::BAD_PATTERN, span, format!("`{part}` is not a date pattern"))
@@ -210,7 +233,7 @@ impl Checker<'_> {
         let fits = binary(BinaryOp::Like, self.copy(&subject, span), text(&shape), Type::Bool);
         let branches = vec![(fits, self.assemble(&subject, iso, span))];
         let otherwise = Some(concat(text("not in the pattern: "), subject));
-        let iso = Expr { kind: ExprKind::Case(Box::new(Case { branches, otherwise })), ty: Type::Text };
+        let iso = Expr::new(ExprKind::Case(Box::new(Case { branches, otherwise })), Type::Text);
         cast(cast(iso, if has_time { Type::Timestamp } else { Type::Date }), ty)
     }
 

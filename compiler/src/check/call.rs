@@ -9,13 +9,13 @@ use super::{
     expr::{Place, align, cast},
     function::{Body, Overload, Pattern, converted},
     inspect::Symbol,
-    names,
-    types::{self, MAX_PRECISION},
+    names, types,
 };
 use crate::{
     diagnostic::codes,
     ir::{Call, Expr, ExprKind, FunctionKind, Order, Type, Value, Window},
     source::Span,
+    template::Hole,
 };
 
 /// How many functions and params may be inside one another.
@@ -31,9 +31,7 @@ impl Pattern {
             Self::Exact(wanted) if wanted.is_integer() => ty.is_integer() || !is_strict && types::is_whole(ty),
             Self::Exact(wanted) if wanted.is_text() => ty.is_text(),
             Self::Exact(wanted) if !is_strict => types::goes_into(ty, wanted),
-            Self::Exact(Type::Decimal { .. }) | Self::Decimal | Self::Total | Self::Rounded => {
-                types::digits(ty).is_some()
-            }
+            Self::Exact(Type::Decimal { .. }) | Self::Decimal | Self::Total | Self::Rounded => ty.digits().is_some(),
             Self::Exact(wanted) => ty == wanted,
         }
     }
@@ -160,8 +158,8 @@ impl<'a> Checker<'a> {
         span: ast::Span,
     ) -> bool {
         let has_distinct = || match overload.body {
-            Body::Sql(id) => self.catalog.program[id].spellings.iter().all(|own| own.template.contains("{distinct}")),
-            Body::Expression | Body::BuiltIn => false,
+            Body::Sql(id) => self.catalog.program[id].spellings.iter().all(|own| own.sql.uses(Hole::Distinct) > 0),
+            Body::Expression | Body::Intrinsic(_) => false,
         };
         let message = if syntax.star && overload.kind() != FunctionKind::Aggregate {
             format!("`{}` does not take `*`", syntax.name)
@@ -240,8 +238,8 @@ impl<'a> Checker<'a> {
             return self.not_literal(&arguments[1], syntax.args[1].span, "a number");
         }
         let ty = result_type(overload.result, common, &arguments);
-        if matches!(overload.body, Body::BuiltIn) {
-            return self.built_in(&overload.syntax.name.text, syntax, arguments, ty);
+        if let Body::Intrinsic(intrinsic) = overload.body {
+            return self.intrinsic(intrinsic, syntax, arguments, ty);
         }
         let mut result = self.applied_in_pairs(overload, &syntax.name, arguments, ty);
         if let ExprKind::Call(call) = &mut result.kind
@@ -293,7 +291,9 @@ impl<'a> Checker<'a> {
     fn applied(&mut self, overload: &'a Overload, name: &ast::Name, arguments: Vec<Expr>, ty: Type) -> Expr {
         match (overload.body, &overload.syntax.body) {
             (Body::Sql(function), _) => {
-                Expr { kind: ExprKind::Call(Box::new(Call { function, arguments, distinct: false, over: None })), ty }
+                self.calls += 1;
+                let call = Call { function, arguments, distinct: false, over: None, serial: self.calls };
+                Expr::new(ExprKind::Call(Box::new(call)), ty)
             }
             (_, ast::FunctionBody::Expr(body)) if overload.kind() == FunctionKind::Scalar => {
                 let arguments = overload.syntax.params.iter().map(|parameter| &parameter.name).zip(arguments).collect();
@@ -302,7 +302,7 @@ impl<'a> Checker<'a> {
                     let value = checker.assign(value, body.span, ty, || "the result".into());
                     match overload.result {
                         Pattern::Exact(_) => converted(value, ty),
-                        _ if types::common(value.ty, ty) == Some(ty) && !types::is_temporal(ty) => value,
+                        _ if value.ty.common(ty) == Some(ty) && !types::is_temporal(ty) => value,
                         _ => cast(value, ty),
                     }
                 })
@@ -349,16 +349,16 @@ impl<'a> Checker<'a> {
 }
 
 fn result_type(result: Pattern, common: Type, arguments: &[Expr]) -> Type {
-    let (whole, scale) = types::digits(common).unwrap_or_default();
+    let (whole, scale) = common.digits().unwrap_or_default();
     match result {
         Pattern::Exact(ty) => ty,
         Pattern::Any | Pattern::Ordered | Pattern::Decimal => common,
-        Pattern::Total => types::decimal(MAX_PRECISION, scale),
+        Pattern::Total => Type::decimal(Type::MAX_PRECISION, scale),
         Pattern::Rounded => match arguments.get(1).map(|places| &places.kind) {
             Some(ExprKind::Literal(Value::Int(places))) => {
-                types::decimal(whole + 1, (*places).clamp(0, scale.into()) as u8)
+                Type::decimal(whole + 1, (*places).clamp(0, scale.into()) as u8)
             }
-            _ => types::decimal(whole + 1, 0),
+            _ => Type::decimal(whole + 1, 0),
         },
     }
 }

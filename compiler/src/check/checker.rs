@@ -5,7 +5,6 @@ use std::mem;
 use etlc_grammar::ast;
 
 use super::{
-    DIALECTS,
     catalog::{Catalog, Progress, Shape},
     expr::Budget,
     inspect::{Inspection, Occurrence, Symbol},
@@ -14,6 +13,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Diagnostic, codes},
+    dialect,
     ir::{ColumnId, Name, Relation, TableId},
     source::{FileId, Span},
 };
@@ -43,6 +43,8 @@ pub struct Checker<'a> {
     pub inspection: Option<Inspection>,
     pub scope: Scope<'a>,
     pub budget: Budget,
+    /// How many calls of SQL functions it has met.
+    pub calls: u32,
 }
 
 impl<'a> Checker<'a> {
@@ -56,6 +58,7 @@ impl<'a> Checker<'a> {
             inspection: None,
             scope: Scope::default(),
             budget: Budget::default(),
+            calls: 0,
         }
     }
 
@@ -224,9 +227,9 @@ impl<'a> Checker<'a> {
     }
 
     pub fn dialect(&mut self, name: &ast::Name) -> Option<&'static str> {
-        let found = DIALECTS.into_iter().find(|dialect| name.is(dialect));
+        let found = dialect::names().find(|dialect| name.is(dialect));
         if found.is_none() {
-            self.unknown(codes::UNKNOWN_DIALECT, name, format!("there is no dialect `{name}`"), DIALECTS);
+            self.unknown(codes::UNKNOWN_DIALECT, name, format!("there is no dialect `{name}`"), dialect::names());
         }
         found
     }

@@ -8,6 +8,7 @@ use super::{checker::Checker, literal, types, types::described};
 use crate::{
     diagnostic::codes,
     ir::{BinaryOp, Case, Expr, ExprKind, Type, Value},
+    source::Span,
 };
 
 /// The most operators and operands that expanding one expression may add, beside one for each byte of its text.
@@ -62,11 +63,11 @@ impl Budget {
 }
 
 pub fn literal(value: Value, ty: Type) -> Expr {
-    Expr { kind: ExprKind::Literal(value), ty }
+    Expr::new(ExprKind::Literal(value), ty)
 }
 
 pub fn binary(op: BinaryOp, left: Expr, right: Expr, ty: Type) -> Expr {
-    Expr { kind: ExprKind::Binary(op, Box::new([left, right])), ty }
+    Expr::new(ExprKind::Binary(op, Box::new([left, right])), ty)
 }
 
 pub fn cast(value: Expr, ty: Type) -> Expr {
@@ -89,7 +90,7 @@ pub fn cast(value: Expr, ty: Type) -> Expr {
         {
             literal(value, ty)
         }
-        _ => Expr { kind: ExprKind::Cast(Box::new(value)), ty },
+        _ => Expr::new(ExprKind::Cast(Box::new(value)), ty),
     }
 }
 
@@ -101,7 +102,7 @@ pub fn align(value: &mut Expr, ty: Type) {
 }
 
 fn negated_if(is_negated: bool, condition: Expr) -> Expr {
-    if is_negated { Expr { kind: ExprKind::Not(Box::new(condition)), ty: Type::Bool } } else { condition }
+    if is_negated { Expr::new(ExprKind::Not(Box::new(condition)), Type::Bool) } else { condition }
 }
 
 impl Checker<'_> {
@@ -161,7 +162,10 @@ impl Checker<'_> {
         let loose = self.scope.grouping.loose.len();
         self.budget.depth += 1;
         let value = self.node(syntax);
-        let value = if self.site.is_some() { self.folded(value) } else { value };
+        let mut value = if self.site.is_some() { self.folded(value) } else { value };
+        // An argument keeps its own place through the function that it is given to.
+        let span = Span::new(self.home, self.at_home(syntax.span));
+        value.span = value.span.filter(|_| self.site.is_some()).or(Some(span));
         self.budget.depth -= 1;
         if value.ty == Type::Error || self.scope.grouping.keys.contains(&value) {
             self.scope.grouping.loose.truncate(loose);
@@ -201,7 +205,8 @@ impl Checker<'_> {
         let bytes = match &value.kind {
             ExprKind::Literal(Value::Text(text) | Value::Number(text)) => text.len(),
             ExprKind::Call(call) => {
-                self.catalog.program[call.function].spellings.iter().map(|it| it.template.len()).max().unwrap_or(0)
+                let spellings = self.catalog.program[call.function].spellings.iter();
+                spellings.map(|spelling| spelling.sql.texts().map(str::len).sum()).max().unwrap_or(0)
             }
             _ => 0,
         };
@@ -270,7 +275,7 @@ impl Checker<'_> {
         if value.ty == Type::Null {
             return literal(Value::Bool(true), Type::Bool);
         }
-        Expr { kind: ExprKind::IsNull(Box::new(value)), ty: Type::Bool }
+        Expr::new(ExprKind::IsNull(Box::new(value)), Type::Bool)
     }
 
     fn case(&mut self, syntax: &ast::Case) -> Expr {
@@ -296,7 +301,7 @@ impl Checker<'_> {
         let ty = self.unify(&mut results, span_of, "the results of `case` must be of one kind");
         let otherwise = syntax.otherwise.as_ref().and_then(|_| results.pop());
         let branches = conditions.into_iter().zip(results).collect();
-        Expr { kind: ExprKind::Case(Box::new(Case { branches, otherwise })), ty }
+        Expr::new(ExprKind::Case(Box::new(Case { branches, otherwise })), ty)
     }
 
     fn cast(&mut self, value: &ast::Expr, ty: &ast::Type, span: ast::Span) -> Expr {

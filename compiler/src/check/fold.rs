@@ -1,7 +1,7 @@
 //! Working out what literal arguments decide inside a function, so that its SQL has no dead branches.
 
 use super::{checker::Checker, expr::literal};
-use crate::ir::{BinaryOp, Case, Expr, ExprKind, FunctionKind, Type, Value};
+use crate::ir::{BinaryOp, Builtin, Case, Expr, ExprKind, FunctionKind, Type, Value};
 
 fn constant(value: &Expr) -> Option<&Value> {
     if let ExprKind::Literal(constant) = &value.kind { Some(constant) } else { None }
@@ -18,6 +18,14 @@ fn flag(holds: bool) -> Expr {
 impl Checker<'_> {
     /// Simplifies the top of an expression whose operands are simplified already.
     pub fn folded(&self, value: Expr) -> Expr {
+        if let ExprKind::Call(call) = &value.kind
+            && self.catalog.program[call.function].builtin == Some(Builtin::PowerOfTen)
+            && let Some(&Value::Int(exponent @ 0..38)) = constant(&call.arguments[0])
+            && let Some((power, ty)) = super::literal::number(&10_i128.pow(exponent as u32).to_string())
+        {
+            // An exact number, so that rounding a quotient stays exact.
+            return literal(power, ty);
+        }
         let is_aggregate = |part: &Expr| matches!(&part.kind, ExprKind::Call(call) if self.catalog.program[call.function].kind == FunctionKind::Aggregate);
         if self.scope.grouping.first_aggregate.is_none() || !value.contains(is_aggregate) {
             return fold(value);
@@ -73,7 +81,7 @@ fn fold_case(mut case: Case, ty: Type) -> Expr {
         case.otherwise = case.branches.drain(position..).next().map(|(_, then)| then);
     }
     match case.otherwise {
-        _ if !case.branches.is_empty() => Expr { kind: ExprKind::Case(Box::new(case)), ty },
+        _ if !case.branches.is_empty() => Expr::new(ExprKind::Case(Box::new(case)), ty),
         Some(only) if only.ty.is_integer() && ty.is_integer() || only.ty.is_text() => only,
         Some(only) => super::expr::cast(only, ty),
         None => literal(Value::Null, ty),

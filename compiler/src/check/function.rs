@@ -5,16 +5,18 @@ use std::{fmt, sync::Arc};
 use etlc_grammar::ast;
 
 use super::{
+    builtin::Intrinsic,
     catalog::Param,
     checker::Checker,
     expr::{Place, cast, literal},
     inspect::Symbol,
-    names, types,
+    names,
 };
 use crate::{
     diagnostic::codes,
-    ir::{self, Expr, ExprKind, FunctionId, FunctionKind, Name, Type, Value},
+    ir::{self, Builtin, Expr, ExprKind, FunctionId, FunctionKind, Name, Type, Value},
     source::Span,
+    template::{Fault, Hole, Piece, Position, Template},
 };
 
 /// One declaration of a function.
@@ -34,7 +36,7 @@ pub(super) enum Body {
     Expression,
     Sql(FunctionId),
     /// The checker expands it.
-    BuiltIn,
+    Intrinsic(Intrinsic),
 }
 
 /// A type in a signature. The arguments for all generic parameters are brought to one type, which a generic result has
@@ -124,7 +126,7 @@ impl<'a> Checker<'a> {
         let (body, function) = match &syntax.body {
             ast::FunctionBody::Expr(_) => (Body::Expression, None),
             ast::FunctionBody::Spellings(all) if self.home.is_stdlib() && all[0].dialect.is("compiler") => {
-                (Body::BuiltIn, None)
+                (Body::Intrinsic(Intrinsic::named(&name.text).expect("the checker knows each of these")), None)
             }
             ast::FunctionBody::Spellings(spellings) => {
                 let id = FunctionId(self.catalog.program.functions.len() as u32);
@@ -154,7 +156,8 @@ impl<'a> Checker<'a> {
 
     fn spelt(&mut self, syntax: &ast::Function, spellings: &[ast::Spelling]) -> ir::Function {
         let (name, span) = (names::lower(&syntax.name), self.span(syntax.name.span));
-        let mut function = ir::Function { name, span, kind: kind(syntax), spellings: Vec::new(), repeats: 1 };
+        let builtin = Builtin::named(&name.text).filter(|_| self.home.is_stdlib());
+        let mut function = ir::Function { name, span, kind: kind(syntax), builtin, spellings: Vec::new(), repeats: 1 };
         if spellings.is_empty() {
             self.report(codes::BAD_FUNCTION, syntax.name.span, "this function has no spelling")
                 .help("add one for a dialect, or for `default`");
@@ -165,40 +168,47 @@ impl<'a> Checker<'a> {
                 self.duplicate(&format!("the spelling for `{word}`"), word.span, self.span(first.dialect.span));
             }
             let dialect = if word.is("default") { None } else { self.dialect(word) };
-            let (template, repeats) = self.template(syntax, &spelling.sql);
-            function.repeats = function.repeats.max(repeats);
-            function.spellings.push(ir::Spelling { dialect: dialect.map(Into::into), template: template.into() });
+            let sql = Arc::new(self.template(syntax, &spelling.sql));
+            let uses = (0..syntax.params.len()).map(|position| sql.uses(Hole::Argument(position)));
+            function.repeats = uses.fold(function.repeats, usize::max);
+            function.spellings.push(Arc::new(ir::Spelling { dialect, sql, span: self.span(spelling.sql.span) }));
         }
         function
     }
 
-    /// Numbers the holes, and counts how often the most repeated argument is written.
-    fn template(&mut self, function: &ast::Function, sql: &ast::Text) -> (String, usize) {
-        let mut uses = vec![0; function.params.len()];
-        let mut pieces = sql.value.trim().split('{');
-        let mut template = pieces.next().unwrap_or_default().to_owned();
-        for piece in pieces {
-            let is_word = |hole: &str| !hole.is_empty() && hole.chars().all(|c| c.is_alphanumeric() || c == '_');
-            template.push('{');
-            let Some((hole, rest)) = piece.split_once('}').filter(|(hole, _)| is_word(hole)) else {
-                template.push_str(piece);
-                continue;
-            };
-            if let Some(position) = function.params.iter().position(|own| names::same(&own.name.text, hole)) {
-                uses[position] += 1;
-                template.extend([&position.to_string(), "}", rest]);
-            } else if matches!(hole, "distinct" | "over") && kind(function) != FunctionKind::Scalar {
-                template.push_str(piece);
-            } else {
-                let known = names::listed(function.params.iter().map(|own| format!("{{{}}}", own.name.text)), "and");
-                self.report(codes::BAD_FUNCTION, sql.span, format!("`{{{hole}}}` names no parameter"))
-                    .help(format!("the holes of this function are {known}; a space after a brace makes it plain text"));
+    fn template(&mut self, function: &ast::Function, sql: &ast::Text) -> Template {
+        let spans_rows = kind(function) != FunctionKind::Scalar;
+        let hole = |name: &str| match function.params.iter().position(|own| names::same(&own.name.text, name)) {
+            Some(position) => Some(Hole::Argument(position)),
+            None if spans_rows && name == "distinct" => Some(Hole::Distinct),
+            None => (spans_rows && name == "over").then_some(Hole::Over),
+        };
+        let (mut template, fault) = Template::parse(&sql.value, &hole);
+        if let Some(Fault::UnknownHole(name)) = &fault {
+            let known = names::listed(function.params.iter().map(|own| format!("{{{}}}", own.name.text)), "and");
+            self.report(codes::BAD_FUNCTION, sql.span, format!("`{{{name}}}` names no parameter"))
+                .help(format!("the holes of this function are {known}; a space after a brace makes it plain text"));
+        } else {
+            self.require_sound(codes::BAD_FUNCTION, &template, fault, sql.span);
+        }
+        if spans_rows && template.uses(Hole::Over) == 0 {
+            template.pieces.push(Piece::Hole(Hole::Over, Position::Operand, 0));
+        }
+        template
+    }
+
+    /// Reports a user's SQL that no engine could read as it is meant.
+    pub fn require_sound(&mut self, code: &'static str, template: &Template, fault: Option<Fault>, span: ast::Span) {
+        match fault {
+            Some(Fault::QuotedHole(name)) => {
+                self.report(code, span, format!("`{{{name}}}` stands inside quotes, where no value can go")).help(
+                    format!("it is replaced by an expression, so write it outside them: `'%' || {{{name}}} || '%'`"),
+                );
             }
+            Some(Fault::Unclosed) => _ = self.report(code, span, "a quote or a comment in this SQL is not closed"),
+            _ if template.pieces.is_empty() => _ = self.report(code, span, "this SQL is empty"),
+            Some(Fault::UnknownHole(_)) | None => {}
         }
-        if kind(function) != FunctionKind::Scalar && !template.contains("{over}") {
-            template.push_str("{over}");
-        }
-        (template, uses.into_iter().max().unwrap_or(0))
     }
 
     /// Checks an expression body once, apart from any call. What depends on a generic type waits for the calls.
@@ -211,7 +221,7 @@ impl<'a> Checker<'a> {
             return;
         }
         let exact = |pattern: Pattern| if let Pattern::Exact(ty) = pattern { ty } else { Type::Error };
-        let stand_in = |pattern: &Pattern| Expr { kind: ExprKind::TargetColumn(0), ty: exact(*pattern) };
+        let stand_in = |pattern: &Pattern| Expr::new(ExprKind::TargetColumn(0), exact(*pattern));
         let parameters = syntax.params.iter().map(|parameter| &parameter.name);
         self.scope.arguments = parameters.zip(overload.parameters.iter().map(stand_in)).collect();
         self.scope.expanding.push(overload.span);
@@ -246,7 +256,7 @@ impl<'a> Checker<'a> {
         let key = names::key(&name.text);
         match key.as_str() {
             "run_date" => return Expr::RUN_DATE,
-            "run_time" => return Expr { kind: ExprKind::RunTime, ty: Type::Timestamp },
+            "run_time" => return Expr::new(ExprKind::RunTime, Type::Timestamp),
             _ => self.depend_on(&key),
         }
         let catalog = self.catalog;
@@ -270,11 +280,11 @@ impl<'a> Checker<'a> {
 
 /// Converts a value to a declared type, unless that could not change it.
 pub fn converted(value: Expr, ty: Type) -> Expr {
-    let is_within = match (types::digits(value.ty), &value.kind) {
+    let is_within = match (value.ty.digits(), &value.kind) {
         (Some(_), ExprKind::Literal(Value::Int(number))) if ty.is_integer() => {
             super::literal::parse(&number.to_string(), ty).is_some()
         }
-        (Some(_), _) => value.ty.is_integer() && ty.is_integer() && types::common(value.ty, ty) == Some(ty),
+        (Some(_), _) => value.ty.is_integer() && ty.is_integer() && value.ty.common(ty) == Some(ty),
         (None, ExprKind::Literal(Value::Text(text))) if ty.is_text() => super::literal::parse(text, ty).is_some(),
         (None, _) => value.ty.is_text() && ty == Type::Text,
     };

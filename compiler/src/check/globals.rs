@@ -47,7 +47,7 @@ impl Catalog {
                     checker.duplicate(&format!("the function `{key}`"), span.local(), first.span);
                 }
                 let findings = checker.findings;
-                self.program.functions.extend(function);
+                self.program.functions.extend(function.map(Arc::new));
                 let overloads = self.functions.entry(key).or_default();
                 let position = overloads.partition_point(|other| span.file.is_stdlib() || !other.span.file.is_stdlib());
                 overloads.insert(position, overload);
@@ -77,8 +77,9 @@ impl Catalog {
                     param.given = literal::parse(text, param.ty);
                     if param.given.is_none() {
                         let (ty, example) = (super::types::described(param.ty), literal::example(param.ty));
-                        errors
-                            .push(format!("the param `{name}` is {ty}, such as `{example}`, and `{text}` is not one"));
+                        errors.push(format!(
+                            "the param `{name}` is {ty}, such as `{example}`, and the value given is not one"
+                        ));
                     }
                 }
                 None if may_be_broken => {}

@@ -2,7 +2,6 @@
 
 use jiff::{SignedDuration, civil::DateTime, fmt::temporal::Pieces};
 
-use super::types::{self, MAX_PRECISION};
 use crate::ir::{Type, Value};
 
 /// A number in SQL's notation, perhaps with a minus sign.
@@ -17,7 +16,7 @@ pub fn number(text: &str) -> Option<(Value, Type)> {
     let (sign, unsigned) = text.split_at(usize::from(text.starts_with('-')));
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
     let whole = whole.trim_start_matches('0');
-    if whole.len() + fraction.len() > MAX_PRECISION.into() {
+    if whole.len() + fraction.len() > Type::MAX_PRECISION.into() {
         return None;
     }
     let (zero, point) = (if whole.is_empty() { "0" } else { "" }, if fraction.is_empty() { "" } else { "." });
@@ -25,7 +24,7 @@ pub fn number(text: &str) -> Option<(Value, Type)> {
     if tidy.parse::<i64>().is_ok() {
         return number(&tidy);
     }
-    Some((Value::Number(tidy.into()), types::decimal(whole.len().max(1) as u8, fraction.len() as u8)))
+    Some((Value::Number(tidy.into()), Type::decimal(whole.len().max(1) as u8, fraction.len() as u8)))
 }
 
 /// An ISO date or timestamp. Only a `timestamptz` may have an offset.

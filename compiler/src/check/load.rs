@@ -194,7 +194,7 @@ impl<'a> Checker<'a> {
         let extra =
             group.when.as_ref().map(|when| ("when", when.span)).or(group.map.as_ref().map(|map| ("map", map.span)));
         let extra = extra.or(group.checks.first().map(|check| ("check", check.name.span)));
-        let (span, message, help) = match (choice.base == "cleanup", &load.query, extra) {
+        let (span, message, help) = match (choice.base == crate::ir::StrategyKind::Cleanup, &load.query, extra) {
             (true, Some(_), _) => {
                 (name.span, format!("`{name}` takes no `from`"), "it only deletes; give it a load of its own")
             }

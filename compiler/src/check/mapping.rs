@@ -282,7 +282,7 @@ impl Checker<'_> {
             let column = &columns[mapping.column];
             let (user, help) = match is_compared(&mapping) {
                 true => (
-                    choice.base,
+                    choice.base.name(),
                     format!("add `ignore: ({})`, so that it is only copied", names::written(&column.name)),
                 ),
                 false if mapper.query.distinct => ("distinct", "use a `key` and `latest` to pick one row".into()),

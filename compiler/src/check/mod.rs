@@ -33,7 +33,7 @@ mod unit;
 mod view;
 
 use self::session::Purpose;
-pub(crate) use self::types::{casts_to, digits};
+pub(crate) use self::types::casts_to;
 pub use self::{
     catalog::{Catalog, Param, Preset},
     function::Overload,
@@ -47,23 +47,6 @@ pub use self::{
     types::TYPES,
 };
 use crate::{diagnostic::Diagnostic, ir::Program, source::SourceFile};
-
-/// The dialects that a function's spelling, `sql` and `ddl` may name.
-pub const DIALECTS: [&str; 13] = [
-    "sqlite",
-    "postgres",
-    "duckdb",
-    "mysql",
-    "spark",
-    "trino",
-    "databricks",
-    "snowflake",
-    "bigquery",
-    "sqlserver",
-    "oracle",
-    "hive",
-    "greenplum",
-];
 
 /// What [`check`] makes of a project.
 #[derive(Debug)]

@@ -20,7 +20,7 @@ impl Checker<'_> {
         }
         let value = self.expr(operand);
         if op == ast::UnaryOp::Not {
-            return Expr { kind: ExprKind::Not(Box::new(self.boolean(value, operand.span, "`not`"))), ty: Type::Bool };
+            return Expr::new(ExprKind::Not(Box::new(self.boolean(value, operand.span, "`not`"))), Type::Bool);
         }
         match value.ty {
             Type::Null | Type::Error => value,
@@ -33,7 +33,7 @@ impl Checker<'_> {
                 Expr::ERROR
             }
             _ if op == ast::UnaryOp::Plus => value,
-            ty => Expr { kind: ExprKind::Negate(Box::new(value)), ty: if ty.is_integer() { Type::BigInt } else { ty } },
+            ty => Expr::new(ExprKind::Negate(Box::new(value)), if ty.is_integer() { Type::BigInt } else { ty }),
         }
     }
 
@@ -91,7 +91,7 @@ impl Checker<'_> {
         }
         let mut ty = Type::Null;
         for (position, value) in values.iter().enumerate() {
-            ty = types::common(ty, value.ty).unwrap_or_else(|| {
+            ty = ty.common(value.ty).unwrap_or_else(|| {
                 let message = format!("{rule}: this is {}, and the other is {}", described(value.ty), described(ty));
                 self.report(codes::TYPE_MISMATCH, span_of(position), message).help("convert one of them with `cast`");
                 Type::Error
@@ -123,14 +123,14 @@ impl Checker<'_> {
         use BinaryOp::*;
         let is_sorted = matches!(op, Less | LessOrEqual | Greater | GreaterOrEqual);
         self.compared(&mut operands, |position| spans[position], is_sorted);
-        Expr { kind: ExprKind::Binary(op, Box::new(operands)), ty: Type::Bool }
+        Expr::new(ExprKind::Binary(op, Box::new(operands)), Type::Bool)
     }
 
     pub fn in_list(&mut self, value: &ast::Expr, list: &[ast::Expr]) -> Expr {
         let mut values: Vec<_> = std::iter::once(value).chain(list).map(|item| self.expr(item)).collect();
         self.compared(&mut values, |position| position.checked_sub(1).map_or(value.span, |at| list[at].span), false);
         let value = values.remove(0);
-        Expr { kind: ExprKind::In(Box::new(value), values.into()), ty: Type::Bool }
+        Expr::new(ExprKind::In(Box::new(value), values.into()), Type::Bool)
     }
 
     pub fn between(&mut self, value: &ast::Expr, low: &ast::Expr, high: &ast::Expr) -> Expr {
@@ -187,12 +187,12 @@ fn result_type(op: BinaryOp, left: Type, right: Type) -> Option<Type> {
         _ if !left.is_number() || !right.is_number() => None,
         (Divide, ..) => Some(Type::Double),
         _ if left.is_integer() && right.is_integer() => Some(Type::BigInt),
-        _ => match (op, types::digits(left).zip(types::digits(right))) {
+        _ => match (op, left.digits().zip(right.digits())) {
             (Remainder, None) => None,
             (_, None) => Some(Type::Double),
-            (Multiply, Some((a, b))) => Some(types::decimal(a.0 + b.0, a.1 + b.1)),
-            (Remainder, Some((a, b))) => Some(types::decimal(a.0.max(b.0), a.1.max(b.1))),
-            (_, Some((a, b))) => Some(types::decimal(a.0.max(b.0) + 1, a.1.max(b.1))),
+            (Multiply, Some((a, b))) => Some(Type::decimal(a.0 + b.0, a.1 + b.1)),
+            (Remainder, Some((a, b))) => Some(Type::decimal(a.0.max(b.0), a.1.max(b.1))),
+            (_, Some((a, b))) => Some(Type::decimal(a.0.max(b.0) + 1, a.1.max(b.1))),
         },
     }
 }

@@ -265,7 +265,7 @@ impl<'a> Checker<'a> {
             return None;
         }
         match self.value(syntax, Place::plain("an option")) {
-            Expr { kind: _, ty: Type::Error } => Some(Setting::Error),
+            Expr { ty: Type::Error, .. } => Some(Setting::Error),
             Expr { kind: ExprKind::Literal(value), .. } => Some(Setting::Literal(value)),
             _ => None,
         }

@@ -10,17 +10,20 @@ use super::{
     options::{STRATEGY_OPTIONS, Setting, Settings},
     query::Batch,
 };
-use crate::{diagnostic::codes, ir::Table};
+use crate::{
+    diagnostic::codes,
+    ir::{Mode, StrategyKind as Kind, Table},
+};
 
 /// Each strategy with a line for the editor.
-pub const STRATEGIES: [(&str, &str); 7] = [
-    ("replace", "The target becomes the batch."),
-    ("append", "Adds the batch."),
-    ("replace_partition", "The run date's rows become the batch."),
-    ("upsert", "Inserts new keys and updates changed ones."),
-    ("history", "Opens a version for a new key; closes one and opens another for a changed key."),
-    ("cleanup", "Deletes what is older than `retain`."),
-    ("ring", "Keeps the last days or months in numbered buckets, and reuses the oldest."),
+pub const STRATEGIES: [(Kind, &str); 7] = [
+    (Kind::Replace, "The target becomes the batch."),
+    (Kind::Append, "Adds the batch."),
+    (Kind::ReplacePartition, "The run date's rows become the batch."),
+    (Kind::Upsert, "Inserts new keys and updates changed ones."),
+    (Kind::History, "Opens a version for a new key; closes one and opens another for a changed key."),
+    (Kind::Cleanup, "Deletes what is older than `retain`."),
+    (Kind::Ring, "Keeps the last days or months in numbered buckets, and reuses the oldest."),
 ];
 
 /// The strategy, with its options, that suits a target and a batch. No batch means no `from`.
@@ -39,47 +42,42 @@ pub fn fitting_strategy(target: &Table, batch: Option<Batch>) -> &'static str {
 }
 
 /// Whether a strategy can write the target from such a batch, given the right options.
-pub fn strategy_fits(strategy: &str, target: &Table, batch: Option<Batch>) -> bool {
+pub fn strategy_fits(strategy: Kind, target: &Table, batch: Option<Batch>) -> bool {
     let is_daily = target.partition.is_some_and(|column| target.key.is_empty() || target.key.contains(&column));
     match (strategy, batch) {
-        ("cleanup", batch) => batch.is_none() && (target.partition.is_some() || target.history.is_some()),
+        (Kind::Cleanup, batch) => batch.is_none() && (target.partition.is_some() || target.history.is_some()),
         (_, None) => false,
-        ("history", _) => target.history.is_some() && !target.key.is_empty(),
+        (Kind::History, _) => target.history.is_some() && !target.key.is_empty(),
         _ if target.history.is_some() => false,
-        ("replace", Some(batch)) => {
-            (batch.is_full || target.mode == crate::ir::Mode::Incremental)
-                && !(batch.is_partitioned && target.partition.is_some())
+        (Kind::Replace, Some(batch)) => {
+            (batch.is_full || target.mode == Mode::Incremental) && !(batch.is_partitioned && target.partition.is_some())
         }
-        ("upsert", _) => !target.key.is_empty(),
-        ("replace_partition" | "ring", _) => is_daily,
-        _ => true,
+        (Kind::Upsert, _) => !target.key.is_empty(),
+        (Kind::ReplacePartition | Kind::Ring, _) => is_daily,
+        (Kind::Append, _) => true,
     }
 }
 
 impl<'a> Checker<'a> {
     /// The strategy behind a name, with the options of every preset on the way and then those written here.
-    pub fn resolve_strategy(
-        &mut self,
-        syntax: &ast::Strategy,
-        target: Option<Shape<'a>>,
-    ) -> Option<(&'static str, Settings)> {
+    pub fn resolve_strategy(&mut self, syntax: &ast::Strategy, target: Option<Shape<'a>>) -> Option<(Kind, Settings)> {
         let (base, presets) = self.preset_chain(&syntax.name)?;
         let mut settings = Settings::default();
         for preset in presets.into_iter().rev() {
             self.borrowing(preset.span.file, syntax.name.span, |checker| {
-                let own = checker.settings(preset.syntax.base.options.as_ref(), STRATEGY_OPTIONS, base, target);
+                let own = checker.settings(preset.syntax.base.options.as_ref(), STRATEGY_OPTIONS, base.name(), target);
                 checker.add_settings(&mut settings, own, &preset.syntax.base);
             });
         }
-        let own = self.settings(syntax.options.as_ref(), STRATEGY_OPTIONS, base, target);
+        let own = self.settings(syntax.options.as_ref(), STRATEGY_OPTIONS, base.name(), target);
         self.add_settings(&mut settings, own, syntax);
         Some((base, settings))
     }
 
-    fn preset_chain(&mut self, name: &ast::Name) -> Option<(&'static str, Vec<&'a Preset>)> {
+    fn preset_chain(&mut self, name: &ast::Name) -> Option<(Kind, Vec<&'a Preset>)> {
         let (catalog, mut presets, mut current) = (self.catalog, Vec::<&Preset>::new(), name);
         loop {
-            if let Some((base, _)) = STRATEGIES.into_iter().find(|(base, _)| current.is(base)) {
+            if let Some((base, _)) = STRATEGIES.into_iter().find(|(base, _)| current.is(base.name())) {
                 return Some((base, presets));
             }
             let key = names::key(&current.text);
@@ -87,13 +85,13 @@ impl<'a> Checker<'a> {
             let Some(preset) = catalog.presets.get(&key) else {
                 if presets.is_empty() && !catalog.may_be_broken(&key) {
                     let presets = catalog.presets().map(|preset| preset.syntax.name.text.as_str());
-                    let known = STRATEGIES.into_iter().map(|(base, _)| base).chain(presets);
+                    let known = STRATEGIES.into_iter().map(|(base, _)| base.name()).chain(presets);
                     let diagnostic =
                         self.unknown(codes::UNKNOWN_STRATEGY, name, format!("there is no strategy `{name}`"), known);
                     if diagnostic.fixes.is_empty() {
                         diagnostic.help(format!(
                             "use {}, or a preset",
-                            names::listed(STRATEGIES.map(|(base, _)| base), "or")
+                            names::listed(STRATEGIES.map(|(base, _)| base.name()), "or")
                         ));
                     }
                 }
@@ -146,7 +144,7 @@ impl<'a> Checker<'a> {
     pub fn preset_declaration(&mut self, preset: &Preset) {
         let name = &preset.syntax.name;
         self.define(name.span, Symbol::Preset);
-        if STRATEGIES.iter().any(|(base, _)| name.is(base)) {
+        if STRATEGIES.iter().any(|(base, _)| name.is(base.name())) {
             self.report(codes::BAD_NAME, name.span, format!("`{name}` is a strategy already"))
                 .help("choose another name");
             return;

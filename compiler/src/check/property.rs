@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{
     diagnostic::codes,
-    ir::{ColumnId, History, RawSql, Role, Table, Type, Value, Watermark},
+    ir::{ColumnId, History, Role, Spelling, Spellings, Table, Type, Value, Watermark},
+    template::{Hole, Template},
 };
 
 /// What a property asks of a column's type, and how to say it.
@@ -89,8 +90,19 @@ impl Checker<'_> {
             }
             PropertyKind::Optional => table.optional = true,
             PropertyKind::File { path, options } => table.file = Some(Box::new(self.file(path, options.as_ref())?)),
-            PropertyKind::Sql { dialect, text } => self.raw_sql(dialect.as_ref(), text, property, &mut table.sql),
-            PropertyKind::Ddl { dialect, text } => self.raw_sql(Some(dialect), text, property, &mut table.ddl),
+            PropertyKind::Sql { dialect, text } => {
+                let hole =
+                    |name: &str| ["run_date", "run_time"].iter().position(|own| *own == name).map(Hole::Argument);
+                let (query, fault) = Template::parse(&text.value, &hole);
+                self.require_sound(codes::BAD_LITERAL, &query, fault, text.span);
+                self.raw_sql(dialect.as_ref(), (query, text.span), property, &mut table.sql);
+            }
+            PropertyKind::Ddl { dialect, text } => {
+                if text.value.trim().is_empty() {
+                    self.report(codes::BAD_LITERAL, text.span, "this SQL is empty");
+                }
+                self.raw_sql(Some(dialect), (Arc::from(text.value.as_str()), text.span), property, &mut table.ddl);
+            }
             PropertyKind::Reads(paths) => table.reads.extend(paths.iter().filter_map(|path| self.table(path))),
         }
         Some(())
@@ -229,21 +241,21 @@ impl Checker<'_> {
         None
     }
 
-    fn raw_sql(&mut self, name: Option<&ast::Name>, text: &ast::Text, property: &ast::Property, all: &mut Vec<RawSql>) {
+    fn raw_sql<T>(
+        &mut self,
+        name: Option<&ast::Name>,
+        (sql, span): (T, ast::Span),
+        property: &ast::Property,
+        all: &mut Spellings<T>,
+    ) {
         let dialect = match name.filter(|name| !name.is("default")).map(|name| self.dialect(name)) {
             Some(None) => return,
             dialect => dialect.flatten(),
         };
-        if let Some(first) = all.iter().find(|first| first.dialect.as_deref() == dialect) {
+        if let Some(first) = all.iter().find(|first| first.dialect == dialect) {
             self.duplicate(&format!("`{}` for one dialect", keyword(&property.kind)), property.keyword, first.span);
-        } else if text.value.trim().is_empty() {
-            self.report(codes::BAD_LITERAL, text.span, "this SQL is empty");
         }
-        all.push(RawSql {
-            dialect: dialect.map(Into::into),
-            text: Arc::from(text.value.as_str()),
-            span: self.span(text.span),
-        });
+        all.push(Arc::new(Spelling { dialect, sql, span: self.span(span) }));
     }
 
     /// A column that the compiler writes can be nothing else.

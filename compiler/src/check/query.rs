@@ -194,7 +194,7 @@ impl<'a> Checker<'a> {
         self.close_query(&mut query);
         self.scope.level -= 1;
         (self.scope.grouping.first_aggregate, self.scope.is_incomplete) = outer;
-        if is_whole { Expr { kind: ExprKind::Exists(Box::new(query)), ty: Type::Bool } } else { Expr::ERROR }
+        if is_whole { Expr::new(ExprKind::Exists(Box::new(query)), Type::Bool) } else { Expr::ERROR }
     }
 
     /// Brings an input into scope, even one whose table is unknown.

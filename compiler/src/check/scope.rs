@@ -121,7 +121,7 @@ impl Scope<'_> {
         let bound = &self.inputs[found.input];
         let ty =
             bound.shape.and_then(|shape| shape.columns.get(found.column)).map_or(Type::Char(1), |column| column.ty);
-        Expr { kind: ExprKind::Column(bound.id, found.column), ty }
+        Expr::new(ExprKind::Column(bound.id, found.column), ty)
     }
 
     /// `a.id`, `b.id`, … for the columns that one name could mean.
@@ -147,8 +147,17 @@ impl Checker<'_> {
         }
         for level in (0..=self.scope.level).rev() {
             match self.scope.search(&name.text, level) {
-                Search::One(found) => return Some(self.input_column(found, name, name.span)),
-                Search::Several(candidates) => self.ambiguous(name, &candidates),
+                Search::One(found) => {
+                    let outer = if level == 0 { Vec::new() } else { self.outer_meanings(name, level) };
+                    if outer.is_empty() {
+                        return Some(self.input_column(found, name, name.span));
+                    }
+                    let choices = [self.scope.qualified(&[found], &name.to_string()), outer].concat();
+                    self.ambiguous(name, choices, "both this subquery and what is around it have");
+                }
+                Search::Several(candidates) => {
+                    self.ambiguous(name, self.scope.qualified(&candidates, &name.to_string()), "several inputs have");
+                }
                 Search::Unsure => {}
                 Search::Absent => continue,
             }
@@ -194,10 +203,18 @@ impl Checker<'_> {
         }
     }
 
-    fn ambiguous(&mut self, name: &ast::Name, candidates: &[Found]) {
-        let (choices, span) = (self.scope.qualified(candidates, &name.to_string()), self.span(name.span));
-        let diagnostic =
-            self.report(codes::AMBIGUOUS_COLUMN, name.span, format!("several inputs have a column `{name}`"));
+    /// The qualified forms of the columns that a bare name could mean outside the subquery at `level`. SQL would take
+    /// the innermost, which makes `o.id = id` compare a column with itself.
+    fn outer_meanings(&self, name: &ast::Name, level: usize) -> Vec<String> {
+        let inputs = self.scope.inputs.iter().filter(|bound| bound.level < level && bound.find(&name.text).is_some());
+        let target = self.scope.target.filter(|target| target.find(&name.text).is_some());
+        let target = target.map(|target| self.catalog.name(target.relation).to_string());
+        inputs.map(|bound| names::written(&bound.alias)).chain(target).map(|owner| format!("{owner}.{name}")).collect()
+    }
+
+    fn ambiguous(&mut self, name: &ast::Name, choices: Vec<String>, owners_have: &str) {
+        let span = self.span(name.span);
+        let diagnostic = self.report(codes::AMBIGUOUS_COLUMN, name.span, format!("{owners_have} a column `{name}`"));
         diagnostic.help(format!("write {}", names::listed(&choices, "or")));
         for choice in choices {
             diagnostic.fix(format!("Change to `{choice}`"), span, choice);
@@ -267,6 +284,6 @@ impl Checker<'_> {
 
     fn target_column(&mut self, target: Shape<'_>, name: &ast::Name) -> Option<Expr> {
         let column = self.column_of(target, name)?;
-        Some(Expr { kind: ExprKind::TargetColumn(column), ty: target.columns[column].ty })
+        Some(Expr::new(ExprKind::TargetColumn(column), target.columns[column].ty))
     }
 }

@@ -14,13 +14,13 @@ use super::{
 };
 use crate::{
     diagnostic::{Diagnostic, codes},
-    ir::{Expr, ExprKind, Strategy, Table, Type},
+    ir::{Expr, ExprKind, Strategy, StrategyKind as Kind, Table, Type},
 };
 
 /// A strategy as one `into` group uses it.
 pub struct Choice<'a> {
     pub syntax: &'a ast::Strategy,
-    pub base: &'static str,
+    pub base: Kind,
     pub settings: Settings,
     pub table: &'a Table,
     pub shape: Shape<'a>,
@@ -33,7 +33,7 @@ impl Choice<'_> {
     }
 
     pub fn compares(&self) -> bool {
-        matches!(self.base, "upsert" | "history")
+        self.base.compares()
     }
 
     /// The option is there, and not just as `false`.
@@ -60,9 +60,9 @@ impl Checker<'_> {
         if choice.shape.facts.lacks_properties {
             return true;
         }
-        let is_daily = matches!(base, "replace_partition" | "ring");
+        let is_daily = matches!(base, Kind::ReplacePartition | Kind::Ring);
         let lack = match base {
-            _ if table.history.is_some() && !matches!(base, "history" | "cleanup") => {
+            _ if table.history.is_some() && !matches!(base, Kind::History | Kind::Cleanup) => {
                 let message = format!("`{base}` would ruin the history in `{}`", table.name);
                 self.misfit(
                     codes::WOULD_LOSE_ROWS,
@@ -72,10 +72,10 @@ impl Checker<'_> {
                 );
                 return false;
             }
-            "history" if table.history.is_none() && table.key.is_empty() => "a `key` and `history` columns",
-            "history" if table.history.is_none() => "`history` columns",
-            "upsert" | "history" if table.key.is_empty() => "a `key`",
-            "cleanup" if table.partition.is_none() && table.history.is_none() => "a `partition` or a `history`",
+            Kind::History if table.history.is_none() && table.key.is_empty() => "a `key` and `history` columns",
+            Kind::History if table.history.is_none() => "`history` columns",
+            Kind::Upsert | Kind::History if table.key.is_empty() => "a `key`",
+            Kind::Cleanup if table.partition.is_none() && table.history.is_none() => "a `partition` or a `history`",
             _ if is_daily && table.partition.is_none() => "a `partition`",
             _ if is_daily && !table.key.is_empty() && table.partition.is_some_and(|day| !table.key.contains(&day)) => {
                 "a `key` that includes the partition column"
@@ -98,7 +98,7 @@ impl Checker<'_> {
     /// The lines that a keyed strategy's target lacks. The key is that of the `from` table, or else the first column.
     fn lacking_properties(&self, choice: &Choice) -> Option<String> {
         let (table, mut lines) = (choice.table, String::new());
-        if choice.base == "history" && table.history.is_none() {
+        if choice.base == Kind::History && table.history.is_none() {
             let absent = ["valid_from", "valid_to"].into_iter().filter(|name| choice.shape.find(name).is_none());
             lines.extend(absent.map(|name| format!("\n  {name}: date")));
             lines.push_str("\n  history (valid_from, valid_to)");
@@ -125,7 +125,7 @@ impl Checker<'_> {
     /// Reports a strategy that does not fit, and offers the one that does.
     fn misfit(&mut self, code: &'static str, choice: &Choice, message: String, help: &str) -> &mut Diagnostic {
         let fitting = choice.batch.map(|batch| fitting_strategy(choice.table, Some(batch)));
-        let fitting = fitting.filter(|fitting| fitting.split(' ').next() != Some(choice.base));
+        let fitting = fitting.filter(|fitting| fitting.split(' ').next() != Some(choice.base.name()));
         let span = self.span(choice.syntax.span);
         let diagnostic = self.report(code, choice.syntax.name.span, message);
         diagnostic.related(choice.table.span, "the target is declared here");
@@ -140,7 +140,7 @@ impl Checker<'_> {
     }
 
     fn suits_batch(&mut self, choice: &Choice) -> bool {
-        let Some(batch) = choice.batch.filter(|_| choice.base == "replace") else { return true };
+        let Some(batch) = choice.batch.filter(|_| choice.base == Kind::Replace) else { return true };
         if batch.is_partitioned && choice.table.partition.is_some() {
             let message = format!("`replace` would wipe the other days of `{}`", choice.table.name);
             self.misfit(codes::WOULD_LOSE_ROWS, choice, message, "the batch holds one day");
@@ -166,15 +166,15 @@ impl Checker<'_> {
         let settings = &choice.settings;
         let retain = if let Some(Setting::Retention(retain)) = settings.get("retain") { Some(*retain) } else { None };
         Some(match choice.base {
-            "replace" => Strategy::Replace,
-            "append" => Strategy::Append,
-            "replace_partition" => Strategy::ReplacePartition { dates_from_batch: settings.is("dates", "batch") },
-            "upsert" => Strategy::Upsert { delete_missing: choice.removes_missing(), undo: settings.flag("undo") },
-            "history" => {
+            Kind::Replace => Strategy::Replace,
+            Kind::Append => Strategy::Append,
+            Kind::ReplacePartition => Strategy::ReplacePartition { dates_from_batch: settings.is("dates", "batch") },
+            Kind::Upsert => Strategy::Upsert { delete_missing: choice.removes_missing(), undo: settings.flag("undo") },
+            Kind::History => {
                 Strategy::History { close_missing: choice.removes_missing(), first_from: self.first_from(choice) }
             }
-            "cleanup" => Strategy::Cleanup { retain: retain? },
-            _ => Strategy::Ring { bucket: self.bucket(choice)?, retain: retain? },
+            Kind::Cleanup => Strategy::Cleanup { retain: retain? },
+            Kind::Ring => Strategy::Ring { bucket: self.bucket(choice)?, retain: retain? },
         })
     }
 
@@ -201,7 +201,7 @@ impl Checker<'_> {
             lacks(entry.name, format!("`{name}` needs the option `{}`", entry.name), help, &[]);
         }
         let is_absent = |option| settings.entry(option).is_none();
-        if matches!(choice.base, "cleanup" | "ring") && is_absent("retain") {
+        if matches!(choice.base, Kind::Cleanup | Kind::Ring) && is_absent("retain") {
             lacks(
                 "retain",
                 format!("`{name}` needs `retain`"),
@@ -209,7 +209,7 @@ impl Checker<'_> {
                 &["7 days"],
             );
         }
-        if choice.base == "ring" && is_absent("bucket") {
+        if choice.base == Kind::Ring && is_absent("bucket") {
             lacks(
                 "bucket",
                 format!("`{name}` needs `bucket`"),
@@ -222,7 +222,7 @@ impl Checker<'_> {
             && is_absent("missing")
             && is_absent("effective")
         {
-            let remove = if choice.base == "upsert" { "delete" } else { "close" };
+            let remove = if choice.base == Kind::Upsert { "delete" } else { "close" };
             let help = format!("the batch is full, so say `missing: {remove}` or `missing: keep`");
             lacks("missing", "what becomes of a key that is not in the batch?".into(), &help, &[remove, "keep"]);
         }

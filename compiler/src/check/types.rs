@@ -8,8 +8,6 @@ use crate::{
     ir::{Storage, Type},
 };
 
-pub const MAX_PRECISION: u8 = 38;
-
 /// The language's own type names, each with a line for the editor.
 pub const TYPES: [(&str, &str); 16] = [
     ("bool", "True or false."),
@@ -73,7 +71,9 @@ impl Checker<'_> {
                 .contains(&count)
                 .then(|| size(0).zip(if count == 2 { size(1) } else { Some(0) }))
                 .flatten()
-                .filter(|&(precision, scale)| (1..=MAX_PRECISION.into()).contains(&precision) && scale <= precision)
+                .filter(|&(precision, scale)| {
+                    (1..=Type::MAX_PRECISION.into()).contains(&precision) && scale <= precision
+                })
                 .map(|(precision, scale)| Type::Decimal { precision: precision as u8, scale: scale as u8 })
                 .ok_or("give 1 to 38 digits in all, and how many of them follow the point, as in `decimal(12,2)`"),
             (Type::Varchar(_), 0) => Ok(Type::Text),
@@ -140,44 +140,6 @@ pub fn is_whole(ty: Type) -> bool {
 
 pub fn is_ordered(ty: Type) -> bool {
     !matches!(ty, Type::Json | Type::Native)
-}
-
-/// The digits that an exact number has before and after its point.
-pub fn digits(ty: Type) -> Option<(u8, u8)> {
-    match ty {
-        Type::SmallInt => Some((5, 0)),
-        Type::Int => Some((10, 0)),
-        Type::BigInt => Some((19, 0)),
-        Type::Decimal { precision, scale } => Some((precision - scale, scale)),
-        _ => None,
-    }
-}
-
-pub fn decimal(whole: u8, scale: u8) -> Type {
-    match scale > MAX_PRECISION {
-        true => Type::Double,
-        false => Type::Decimal { precision: (whole + scale).clamp(1, MAX_PRECISION), scale },
-    }
-}
-
-/// The type that holds the values of both.
-pub fn common(a: Type, b: Type) -> Option<Type> {
-    use Type::*;
-    Some(match (a, b) {
-        _ if a == b => a,
-        (Error, _) | (_, Error) => Error,
-        (Null, other) | (other, Null) => other,
-        (Double, other) | (other, Double) if other.is_number() => Double,
-        _ if a.is_integer() && b.is_integer() => std::cmp::max_by_key(a, b, |&ty| digits(ty)),
-        (Varchar(a), Varchar(b)) => Varchar(a.max(b)),
-        _ if a.is_text() && b.is_text() => Text,
-        (TimestampTz, other) | (other, TimestampTz) if is_temporal(other) => TimestampTz,
-        (Timestamp, Date) | (Date, Timestamp) => Timestamp,
-        _ => {
-            let ((a_whole, a_scale), (b_whole, b_scale)) = digits(a).zip(digits(b))?;
-            decimal(a_whole.max(b_whole), a_scale.max(b_scale))
-        }
-    })
 }
 
 /// Whether a value goes into a column without a `cast`.

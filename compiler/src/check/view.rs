@@ -12,7 +12,7 @@ use super::{
     names::{self, ColumnIndex},
     query::{Batch, OpenQuery},
     scope::Search,
-    types::{self, described},
+    types::described,
 };
 use crate::{
     diagnostic::codes,
@@ -123,7 +123,7 @@ impl Checker<'_> {
                 (column.ty, is_sure) = (Type::Error, false);
                 continue;
             }
-            column.ty = types::common(column.ty, value.ty).unwrap_or_else(|| {
+            column.ty = column.ty.common(value.ty).unwrap_or_else(|| {
                 let message = format!("`{name}` is {} here, and {} before", described(value.ty), described(column.ty));
                 self.report(codes::UNION_MISMATCH, item.value.span, message)
                     .related(column.span, "the first branch has it here")

@@ -2,6 +2,7 @@
 
 use crate::{
     ir::{Name, TableName},
+    print::{Precedence, Printer},
     sql::*,
 };
 
@@ -10,7 +11,7 @@ pub fn standard(p: &mut Printer, table: &TableName, alteration: &Alteration) {
     match alteration {
         Alteration::AddColumn(column) => {
             p.alter_table(table).word("add column ");
-            p.dialect.column(p, column);
+            (p.syntax.ddl.column)(p, column);
             p.end();
         }
         Alteration::DropColumn(name) => p.alter_table(table).word("drop column ").ident(name).end(),
@@ -47,12 +48,16 @@ fn change_in_place(p: &mut Printer, table: &TableName, change: &ColumnChange) {
 /// triggers and any columns that are not declared.
 pub fn replace_column(p: &mut Printer, table: &TableName, change: &ColumnChange, interim: ColumnDefinition) {
     const INTERIM: Ident = Ident::plain("etlc_converted");
-    let (dialect, name) = (p.dialect, &change.to.name);
-    dialect.alter(p, table, &Alteration::AddColumn(ColumnDefinition { name: INTERIM, ..interim }));
-    let value = change.value.clone().unwrap_or_else(|| Expr::Own(name.clone()));
-    dialect.update(p, &Change { table: table.clone(), using: None, filter: TRUE }, &[(INTERIM, value)]);
-    dialect.alter(p, table, &Alteration::DropColumn(name.clone()));
-    dialect.alter(p, table, &Alteration::RenameColumn(INTERIM, name.clone()));
+    let (alter, name) = (p.syntax.ddl.alter, &change.to.name);
+    alter(p, table, &Alteration::AddColumn(ColumnDefinition { name: INTERIM, ..interim }));
+    let value = change.value.clone().unwrap_or_else(|| Expr::Bare((&change.from).into()));
+    fill_column(p, table, Field::new(INTERIM, change.to.ty), value);
+    alter(p, table, &Alteration::DropColumn(name.clone()));
+    alter(p, table, &Alteration::RenameColumn(INTERIM, name.clone()));
+}
+
+pub fn fill_column(p: &mut Printer, table: &TableName, column: Field, value: Expr) {
+    p.statement(Statement::Update(Change::new(table, TRUE), vec![(column, value)]));
 }
 
 /// The column without its constraints.
@@ -75,8 +80,7 @@ pub fn without_constraints(p: &mut Printer, table: &TableName, alteration: &Alte
         Alteration::AddColumn(column) => {
             standard(p, table, alteration);
             if let Some(default) = column.default.clone() {
-                let all = Change { table: table.clone(), using: None, filter: TRUE };
-                p.dialect.update(p, &all, &[(column.name.clone(), default)]);
+                fill_column(p, table, column.into(), default);
             }
         }
         Alteration::ChangeColumn(change) => {

@@ -1,22 +1,29 @@
 //! Greenplum 7 is PostgreSQL 12 with its rows spread over segments, so it is spelt by [`super::postgres`].
 
-use super::{Engine, postgres};
-use crate::sql::{Ident, Printer};
+use super::Dialect;
+use super::postgres::{self, SYNTAX};
+use crate::pass::batch;
+use crate::print::{Ddl, Dml, Printer, Syntax};
+use crate::sql::Ident;
 
-pub const ENGINE: Engine = Engine {
-    name: "greenplum",
+pub static DIALECT: Dialect = Dialect {
+    syntax: Syntax {
+        spelt_as: &["greenplum", "postgres"],
+        dml: Dml { stage: |p, stage| postgres::stage(p, stage, distribute), ..SYNTAX.dml },
+        ddl: Ddl { create_table: |p, table| postgres::create_table(p, table, distribute), ..SYNTAX.ddl },
+        files: None,
+        ..SYNTAX
+    },
     only_checked: Some("run on PostgreSQL, less their `distributed` clauses"),
-    distributes_rows: true,
-    // Each segment counts its own `ctid`s, and rows that are found by their key need not move between segments.
-    row_id: None,
-    screens_keys: None,
-    // It has loops turned off.
-    loops_on_guesses: false,
-    ..postgres::ENGINE
+    counts_writes: false,
+    // It has loops turned off, and each segment counts its own `ctid`s.
+    plan_passes: &[postgres::run_date::parse_by_cast, batch::as_view],
+    script_passes: postgres::SCRIPT_PASSES,
+    objection: |_| None,
 };
 
 /// Keeps the rows of one key on one segment, in the target and in the stages that are joined to it.
-pub fn distribute(p: &mut Printer, key: &[Ident]) {
+fn distribute(p: &mut Printer, key: &[Ident]) {
     p.line().word(if key.is_empty() { "distributed randomly" } else { "distributed by (" });
     for (position, column) in key.iter().enumerate() {
         p.ident(column).word(if position + 1 < key.len() { ", " } else { ")" });

@@ -3,6 +3,23 @@
 use crate::ir::{BinaryOp, Column, Expr, ExprKind, Program, Type};
 use crate::script::Script;
 
+/// Why a dialect cannot compile something.
+pub struct Objection {
+    /// Words that follow "cannot".
+    pub what: &'static str,
+    pub help: Option<&'static str>,
+}
+
+impl Objection {
+    pub(super) fn to(what: &'static str) -> Self {
+        Self { what, help: None }
+    }
+
+    pub(super) fn with(what: &'static str, help: &'static str) -> Self {
+        Self { what, help: Some(help) }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
     /// Of a table, a column, a view or an alias.
@@ -10,7 +27,7 @@ pub enum Subject<'a> {
     /// Of a table or its schema, besides.
     TableName(&'a str),
     Column(&'a Column),
-    /// A user's own SQL.
+    /// A user's own SQL, between its holes.
     Sql(&'a str),
     /// Each part of an expression in turn.
     Expr(&'a Expr, &'a Program),
@@ -25,26 +42,28 @@ pub enum Subject<'a> {
 /// The precision and the scale of each factor, if the expression is a product that is a decimal.
 pub fn decimal_factors(expr: &Expr) -> Option<[(u8, u8); 2]> {
     let ExprKind::Binary(BinaryOp::Multiply, factors) = &expr.kind else { return None };
-    let digits = |factor: &Expr| match factor.ty {
-        Type::Decimal { precision, scale } => (precision, scale),
-        Type::BigInt => (19, 0),
-        _ => (10, 0),
-    };
+    let digits = |factor: &Expr| factor.ty.digits().map_or((10, 0), |(whole, scale)| (whole + scale, scale));
     matches!(expr.ty, Type::Decimal { .. }).then(|| factors.each_ref().map(digits))
 }
 
-pub fn double_as_text(expr: &Expr) -> Option<&'static str> {
+pub fn double_as_text(expr: &Expr) -> Option<Objection> {
     let is_cast = matches!(&expr.kind, ExprKind::Cast(inner) if inner.ty == Type::Double && expr.ty.is_text());
-    is_cast.then_some("write a double as other engines do; cast it to a decimal first")
+    is_cast.then_some(Objection::with("write a double as other engines do", "cast it to a decimal first"))
 }
 
 /// For an engine that keeps a document's values, and not its text.
-pub fn json_as_text(expr: &Expr) -> Option<&'static str> {
+pub fn json_as_text(expr: &Expr) -> Option<Objection> {
     let is_cast = matches!(&expr.kind, ExprKind::Cast(inner) if inner.ty == Type::Json && expr.ty.is_text());
-    is_cast.then_some("give a `json` document as it was spelt; use `json_value`, or a function of your own")
+    is_cast.then_some(Objection::with(
+        "give a `json` document as it was spelt",
+        "use `json_value`, or a function of your own",
+    ))
 }
 
-pub fn subquery_in_join(condition: &Expr) -> Option<&'static str> {
+pub fn subquery_in_join(condition: &Expr) -> Option<Objection> {
     let has_subquery = condition.contains(|part| matches!(part.kind, ExprKind::Exists(_)));
-    has_subquery.then_some("have `exists` in the condition of a join; put it in `where`, or work it out in a view")
+    has_subquery.then_some(Objection::with(
+        "have `exists` in the condition of a join",
+        "put it in `where`, or work it out in a view",
+    ))
 }

@@ -1,13 +1,14 @@
 //! The spellings that most engines share.
 
-use super::{Dialect, Spelling};
-use crate::ir::Type;
-use crate::script::has_byte;
+use super::division;
+use crate::ir::{TableName, Type};
+use crate::print::*;
 use crate::sql::*;
 
 /// A regular expression for text that converts to this type on every engine. It has no backslash and no quote.
 pub fn pattern(ty: Type) -> String {
-    const DATE: &str = "[0-9]{4}-[0-9]{2}-[0-9]{2}";
+    const DATE: &str = "([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|\
+        ([0-9]{2}(0[48]|[2468][048]|[13579][26])|([2468][048]|0[48]|[13579][26])00)-02-29)";
     const TIME: &str = "[ T]([01][0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9]([.][0-9]{1,6})?)?";
     match ty {
         Type::Date => format!("^{DATE}$"),
@@ -20,7 +21,7 @@ pub fn pattern(ty: Type) -> String {
     }
 }
 
-pub fn type_name(ty: Type) -> Spelling {
+pub fn type_name(ty: Type) -> Sql {
     match ty {
         Type::Bool => "boolean".into(),
         Type::Int => "integer".into(),
@@ -29,32 +30,55 @@ pub fn type_name(ty: Type) -> Spelling {
     }
 }
 
-pub fn cast(dialect: &dyn Dialect, value: &str, to: Type) -> Spelling {
-    ["cast(", value, " as ", &dialect.type_name(to), ")"].concat().into()
+/// A template with others in its holes.
+pub fn fill(template: &str, values: &[&str]) -> String {
+    let mut pieces = template.split('{');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |filled, piece| {
+        match piece.split_once('}').and_then(|(hole, rest)| Some((values.get(hole.parse::<usize>().ok()?)?, rest))) {
+            Some((value, rest)) => filled + value + rest,
+            None => filled + "{" + piece,
+        }
+    })
 }
 
-pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
-    Spelling::from(match op {
-        Op::CountRows => "count(*){over}",
-        Op::Count => "count({0}){over}",
-        Op::CountDistinct => "count(distinct {0})",
-        Op::Sum => "sum({0}){over}",
-        Op::Min => "min({0}){over}",
-        Op::Max => "max({0}){over}",
-        Op::RowNumber => "row_number(){over}",
-        Op::Rank => "rank(){over}",
-        Op::Lag => "lag({0}){over}",
-        Op::Lead => "lead({0}){over}",
-        Op::FirstValue => "first_value({0}){over}",
+/// In plain digits, which no engine takes for a double.
+pub fn power_of_ten(exponent: i16) -> String {
+    let zeros = |count: i16| "0".repeat(count.unsigned_abs().into());
+    if exponent < 0 { format!("0.{}1", zeros(exponent + 1)) } else { format!("1{}", zeros(exponent)) }
+}
+
+/// [`Op::Fits`], where `matches` says that the text has the type's [`pattern`]. `rounded` reads such text as a number
+/// of some places, without failing on one that is too large.
+pub fn fits(ty: Type, matches: &str, rounded: impl FnOnce(u8) -> String) -> Sql {
+    let Some((whole, scale)) = ty.digits() else { return matches.to_owned().into() };
+    let nines =
+        format!("0{}.{}", "9".repeat(whole.into()), if scale > 0 { "9".repeat(scale.into()) } else { "0".into() });
+    let nines = if whole > 0 { &nines[1..] } else { &nines };
+    let (least, most) = ty
+        .range()
+        .map_or((format!("-{nines}"), nines.to_owned()), |(least, most)| (least.to_string(), most.to_string()));
+    format!("case when {matches} then {} end between {least} and {most}", rounded(scale)).into()
+}
+
+/// The same where there is `try_cast`.
+pub fn fits_by_trying(ty: Type, matches: &str, type_name: &str) -> Sql {
+    if ty.is_number() {
+        format!("({matches} and try_cast({{0}} as {type_name}) is not null)")
+    } else {
+        matches.to_owned()
+    }
+    .into()
+}
+
+pub fn spell(own: &Expressions, op: Op) -> Sql {
+    Sql::from(match op {
         Op::Differs(_) => "{0} is distinct from {1}",
         Op::Same(_) => "{0} is not distinct from {1}",
-        Op::Joins(ty) => return dialect.spell(Op::Same(ty)),
+        Op::Joins(ty) => return own.of(Op::Same(ty)),
         Op::Like => "{0} like {1}",
-        Op::LikeByCharacter => return dialect.spell(Op::Like),
-        Op::WithinBigint => return within_range(dialect, "{0}".into(), Type::Double, Type::BigInt),
-        Op::Probe | Op::Collated | Op::ExactText | Op::OrderedText | Op::FixedText | Op::ExactDecimal(_) => "{0}",
-        Op::Fingerprint | Op::CountRemainders => unreachable!("an engine that screens keys spells how"),
-        Op::TextKey | Op::ConstantKey | Op::BinaryKey | Op::LooseText | Op::NeverNull => "{0}",
+        Op::LikeByCharacter => return own.of(Op::Like),
+        Op::ExactText | Op::OrderedText | Op::FixedText | Op::Collate(_) => "{0}",
         Op::Length => "length({0})",
         Op::Trim => "trim({0})",
         Op::TrimEnd => "rtrim({0})",
@@ -63,11 +87,15 @@ pub fn spell(dialect: &dyn Dialect, op: Op) -> Spelling {
         Op::Character(character) => return format!("chr({})", u32::from(character)).into(),
         Op::NullIfZero => "nullif({0}, 0)",
         Op::Remainder(_) => "mod({0}, {1})",
-        Op::LosesDigits => "1 = 0",
-        Op::Typed(to) | Op::Convert { to, .. } => return cast(dialect, "{0}", to),
-        Op::Resembles(ty) => return format!("regexp_like({{0}}, '{}')", pattern(ty)).into(),
+        Op::Unscaled(ty) => return division::unscaled(own, ty),
+        Op::Quotient(quotient) => return division::by_product(own, quotient),
+        Op::Typed(to) | Op::Convert { to, .. } => return own.cast("{0}", to),
+        Op::Fits(ty) => {
+            let matches = format!("regexp_like({{0}}, '{}')", pattern(ty));
+            return fits(ty, &matches, |scale| own.cast("{0}", Type::decimal(Type::MAX_PRECISION, scale)).into());
+        }
         // Any strict engine quotes the text that it cannot convert.
-        Op::Fail(ty) => return cast(dialect, &cast(dialect, &cast(dialect, "{0}", Type::Int), Type::Text), ty),
+        Op::Fail(ty) => return own.cast(&own.cast(&own.cast("{0}", Type::Int), Type::Text), ty),
         Op::ParseCompactDate => "to_date({0}, 'YYYYMMDD')",
         Op::FormatCompactDate => "to_char({0}, 'YYYYMMDD')",
         Op::AddDays => "{0} + cast({1} as integer)",
@@ -90,22 +118,71 @@ pub fn sign(number: i64) -> char {
     if number < 0 { '-' } else { '+' }
 }
 
-/// The message of the first guard that refuses, or NULL.
-pub fn first_refusal(guards: &[Guard]) -> Expr {
-    Expr::Case(guards.iter().map(|guard| (guard.condition.clone(), guard.message.clone())).collect(), None)
+pub fn literal(p: &mut Printer, literal: Literal, _: Precedence) {
+    match literal {
+        Literal::Bool(flag) => p.word(if flag { "true" } else { "false" }),
+        Literal::Number(digits) => p.word(digits),
+        Literal::Text(text) => p.string(text),
+        Literal::Date(iso) => p.word("date ").string(iso),
+        Literal::Timestamp(iso) => p.word("timestamp ").string(iso),
+    };
 }
 
-pub fn update(p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
+pub fn concat(p: &mut Printer, parts: &[Expr], least: Precedence) {
+    p.concat_with("||", parts, least);
+}
+
+pub fn order(p: &mut Printer, order: &Order) {
+    p.value(&order.value).word(if order.descending { " desc" } else { "" });
+    p.word(order.nulls_first.map_or("", |first| if first { " nulls first" } else { " nulls last" }));
+}
+
+pub const QUERIES: Queries =
+    Queries { dummy_table: None, order, any_order: None, windows: Windows::Inline, limit: ["limit ", ""], hints: None };
+
+/// Keeps facts in a stage of one row.
+pub fn set_facts(p: &mut Printer, group: &Ident, query: &Query) {
+    p.statement(Statement::Stage(Stage::new(group, query.clone())));
+}
+
+pub fn read_fact(p: &mut Printer, fact: &Fact) {
+    p.word("(select ").ident(&fact.field.name).word(" from ").stage(&fact.group).word(")");
+}
+
+/// The facts that a query works out.
+pub fn facts(group: &Ident, query: &Query) -> Vec<Fact> {
+    query.columns().into_iter().map(|field| Fact { group: group.clone(), field }).collect()
+}
+
+pub fn insert(p: &mut Printer, table: &TableName, columns: &[Field], rows: &Query) {
+    p.word("insert into ").table(table).word(" (").fields(columns).word(")").line().query(rows).end();
+}
+
+pub fn delete(p: &mut Printer, change: &Change) {
+    p.word("delete from ").changed_table(change).changed_rows("using ", change).end();
+}
+
+pub fn scratch(p: &mut Printer, table: &TableName, query: &Query) {
+    p.word("create or replace table ").table(table).word(" as").line().query(query).end();
+}
+
+pub fn create_schema(p: &mut Printer, name: &[Ident]) {
+    p.word("create schema if not exists ");
+    for (index, part) in name.iter().enumerate() {
+        p.word(if index > 0 { "." } else { "" }).ident(part);
+    }
+    p.end();
+}
+
+pub fn update(p: &mut Printer, change: &Change, assignments: &Assignments) {
     p.word("update ").changed_table(change).line().assignments(assignments).changed_rows("from ", change).end();
 }
 
 /// A query that has no rows unless it fails.
-pub fn refuse_by_query(p: &mut Printer, guards: &[Guard]) {
-    const R: Ident = Ident::plain("r");
-    const REASON: Ident = Ident::plain("reason");
-    let reasons = Source::query(Select::values([first_refusal(guards).named(&REASON)]), &R);
-    let failure = reasons.select([R.col(&REASON).apply(Op::Fail(Type::Text))]).filter(R.col(&REASON).not_null());
-    p.query(&failure.into()).end();
+pub fn refuse_by_query(p: &mut Printer, refusal: &Refusal) {
+    let reason = Refusal::ROW.col(Refusal::REASON);
+    let failure = Source::query(refusal.query(), &Refusal::ROW).select([reason.clone().apply(Op::Fail(Type::Text))]);
+    p.query(&failure.filter(reason.not_null()).into()).end();
 }
 
 /// A column with its comment, and without constraints.
@@ -121,16 +198,6 @@ pub fn push_string(text: &str, out: &mut String) {
     out.push('\'');
     push_doubling(text, '\'', out);
     out.push('\'');
-}
-
-pub fn push_doubling(text: &str, quote: char, out: &mut String) {
-    if !has_byte(text, |byte| char::from(byte) == quote) {
-        return out.push_str(text);
-    }
-    for piece in text.split_inclusive(quote) {
-        out.push_str(piece);
-        out.extend(piece.ends_with(quote).then_some(quote));
-    }
 }
 
 pub fn column(p: &mut Printer, column: &ColumnDefinition) {
@@ -156,25 +223,6 @@ pub fn push_escaping(text: &str, hidden: &[char], out: &mut String) {
     out.push('\'');
 }
 
-/// Fails on a `whole` number that the language's type cannot hold, where the engine's own can.
-pub fn within_range(dialect: &dyn Dialect, whole: Spelling, from: Type, to: Type) -> Spelling {
-    let bits = |ty: Type| match ty {
-        Type::SmallInt => 16,
-        Type::Int => 32,
-        _ => 64,
-    };
-    if from.is_integer() && bits(from) <= bits(to) {
-        return whole;
-    }
-    let most = i64::MAX >> (64 - bits(to));
-    let complaint = format!(
-        "'ETL_BAD_VALUE: ' || {} || ' is no {to}'",
-        dialect.spell(Op::Convert { from: Type::BigInt, to: Type::Text })
-    );
-    let refusal = dialect.spell(Op::Fail(to)).replace("{0}", &complaint);
-    format!("case when {whole} not between {} and {most} then {refusal} else {whole} end", -most - 1).into()
-}
-
 /// The index with as many of its first columns as an entry of `bytes` always has room for.
 pub fn index_within(table: &TableDefinition, index: &Index, bytes: u32, width: fn(Type) -> u32) -> Index {
     let mut used = 0_u32;
@@ -186,11 +234,9 @@ pub fn index_within(table: &TableDefinition, index: &Index, bytes: u32, width: f
     Index { name: index.name.clone(), columns: columns.cloned().collect() }
 }
 
-/// For an engine that makes a table of every stage, and none of facts.
-pub fn drop_stages(p: &mut Printer, temporary: &[(Ident, Temporary)]) {
-    for (name, _) in temporary.iter().filter(|(_, kind)| *kind != Temporary::Facts) {
-        p.word("drop table ").stage(name).end();
-    }
+/// For an engine that makes a table of every stage.
+pub fn drop_stages(p: &mut Printer) {
+    std::mem::take(&mut p.stages).iter().for_each(|(name, _)| p.word("drop table ").stage(name).end());
 }
 
 pub fn alter_session(p: &mut Printer, settings: &[&str]) {

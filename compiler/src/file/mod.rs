@@ -1,110 +1,60 @@
 //! Sources that are read from files, and targets that are unloaded to them.
 
 mod csv;
+mod field;
 mod unload;
-mod value;
-
-use std::ops::Deref;
 
 pub use self::unload::unload;
-use crate::diagnostic::{Diagnostic, codes};
-use crate::dialect::Dialect;
-use crate::dialect::files::{FileOp, Files, PATH, template};
 use crate::ir::{File, FileFormat, Mode, PathPart, Role, Table, Type};
-use crate::lower::{self, column};
-use crate::plan::{Action, Step};
-use crate::sql::{Expr, Ident, Op, Query, Rows, Source, Stage, TRUE, Transfer, concat, text};
+use crate::plan::Steps;
+use crate::refusal::Code;
+use crate::sql::{
+    Call, Callee, Expr, Field, FileOp, Guard, Ident, Op, PATH, Query, Relation, Source, Stage, Statement, TRUE,
+    Transfer, concat, text,
+};
+use crate::value;
 
-/// What a dialect cannot do with a table's file.
-pub fn check(table: &Table, dialect: &dyn Dialect) -> Option<Diagnostic> {
-    let file = table.file.as_deref()?;
-    let is_target = table.role == Role::Target;
-    let verb = if is_target { "write" } else { "read" };
-    let lacks_encoding = |files: &dyn Files, name: &&str| files.encoding(name, is_target).is_none();
-    let (what, help) = match dialect.files() {
-        None if is_target => ("files".to_owned(), "export the table with the engine's own tools"),
-        None => ("files".to_owned(), "load the file into a table with the engine's own tools, and declare that table"),
-        Some(files) if file.format == FileFormat::Parquet && files.spell(FileOp::Parquet).is_none() => {
-            ("Parquet files".to_owned(), "use CSV, or the duckdb dialect")
-        }
-        Some(_) if is_target && file.delimiter.is_some_and(|delimiter| !delimiter.is_ascii()) => {
-            ("a delimiter beyond ASCII".to_owned(), "choose another delimiter")
-        }
-        Some(files) => {
-            let encoding = file.encoding.as_deref().filter(|name| lacks_encoding(files, name))?;
-            (format!("the encoding '{encoding}'"), "use UTF-8; `iconv` converts files")
-        }
-    };
-    let mut diagnostic =
-        Diagnostic::new(codes::UNSUPPORTED, file.span, format!("{} cannot {verb} {what}", dialect.name()));
-    diagnostic.help(help);
-    Some(diagnostic)
-}
-
-/// The steps that stage a file source's rows, and their stage. `number` tells it from the load's other files.
-pub fn stage(
-    load: &str,
-    table: &Table,
-    number: usize,
-    files: Option<&'static dyn Files>,
-) -> Option<(Ident, Vec<Step>)> {
-    let reader = Reader { job: Job::new(table, number, files).filter(|_| table.role == Role::Source)?, load };
-    let mut actions = Vec::new();
+/// Adds the steps that stage a file source's rows, and returns their stage. `number` tells it from the load's others.
+pub fn stage(steps: &mut Steps, load: &str, table: &Table, number: usize) -> Option<Ident> {
+    let reader = TableFile { load, ..TableFile::of(table, number).filter(|_| table.role == Role::Source)? };
+    let mut statements = Vec::new();
     let rows = match reader.file.format {
-        FileFormat::Csv => reader.csv(&mut actions),
+        FileFormat::Csv => reader.csv(&mut statements),
         FileFormat::Parquet => reader.parquet(),
     };
-    let name = reader.name("");
-    actions.push(staged(&name, rows));
-    Some((name, steps(format!("Read {} from {}.", table.name, reader.file.pattern()), actions)))
+    statements.push(staged(&reader.name(""), rows));
+    let mut comment = format!("Read {} from {}.", table.name, reader.file.pattern());
+    statements.into_iter().for_each(|statement| steps.sql(std::mem::take(&mut comment), statement));
+    Some(reader.name(""))
 }
 
-/// For an incremental source with a file a day: the steps that look for files dated after `last` and before the run
-/// date, and a path that they find.
-pub fn skipped(
-    table: &Table,
-    stage: impl Fn() -> Ident,
-    last: &Expr,
-    files: Option<&'static dyn Files>,
-) -> Option<(Vec<Step>, Expr)> {
+/// For an incremental source with a file a day: adds the steps that look for files dated after `last` and before the
+/// run date, and returns a path that they find.
+pub fn skipped(steps: &mut Steps, table: &Table, stage: impl Fn() -> Ident, last: &Expr) -> Option<Expr> {
     const D: Ident = Ident::plain("d");
-    let job = Job::new(table, 0, files)?;
-    if table.role == Role::Target || table.mode == Mode::Full || !job.file.is_dated() {
-        return None;
-    }
-    let stage = stage();
-    let paths = Ident::Plain(format!("{}_paths", stage.text()).into());
-    let days = job.rows(FileOp::DaysBetween, [last.clone(), lower::run_date()], &D);
-    let candidates = staged(&paths, days.select([job.path_on(&D.col(&Ident::plain("day"))).named(&PATH)]));
-    let first = Source::stage(&stage, &D).aggregate(D.col(&PATH).apply(Op::Min), TRUE);
-    let comment = format!("Look for files of {} that this run would skip.", table.name);
-    Some((steps(comment, [candidates, Action::Transfer(Transfer::Probe { stage, paths })]), first))
+    let is_daily =
+        |own: &TableFile| table.role == Role::Source && table.mode == Mode::Incremental && own.file.is_dated();
+    let (file, stage) = (TableFile::of(table, 0).filter(is_daily)?, stage());
+    let paths = stage.renamed([stage.text(), "_paths"].concat());
+    let days = rows(FileOp::DaysBetween, [last.clone(), value::run_date()], &D);
+    let candidates = days.select([file.path_on(&D.col(Field::plain("day", Type::Date))).named(PATH)]);
+    let first = Source::stage(&stage, &D).aggregate(D.col(PATH).min(), TRUE);
+    steps.sql(format!("Look for files of {} that this run would skip.", table.name), staged(&paths, candidates));
+    steps.sql("", Statement::Transfer(Transfer::Probe { stage, paths }));
+    Some(first)
 }
 
-/// One table's file, on one engine.
-struct Job<'a> {
+struct TableFile<'a> {
     table: &'a Table,
     file: &'a File,
     number: usize,
-    files: &'static dyn Files,
-}
-
-struct Reader<'a> {
-    job: Job<'a>,
+    /// The one that reads it.
     load: &'a str,
 }
 
-impl<'a> Deref for Reader<'a> {
-    type Target = Job<'a>;
-
-    fn deref(&self) -> &Job<'a> {
-        &self.job
-    }
-}
-
-impl<'a> Job<'a> {
-    fn new(table: &'a Table, number: usize, files: Option<&'static dyn Files>) -> Option<Self> {
-        Some(Self { table, file: table.file.as_deref()?, number, files: files? })
+impl<'a> TableFile<'a> {
+    fn of(table: &'a Table, number: usize) -> Option<Self> {
+        Some(Self { table, file: table.file.as_deref()?, number, load: "" })
     }
 
     fn name(&self, suffix: &str) -> Ident {
@@ -113,7 +63,7 @@ impl<'a> Job<'a> {
     }
 
     fn path(&self) -> Expr {
-        self.path_on(&lower::run_date())
+        self.path_on(&value::run_date())
     }
 
     fn path_on(&self, day: &Expr) -> Expr {
@@ -130,48 +80,36 @@ impl<'a> Job<'a> {
         self.file.delimiter.unwrap_or(if is_tabbed { '\t' } else { ',' })
     }
 
-    fn encoding(&self) -> Option<String> {
-        self.files.encoding(self.file.encoding.as_deref()?, self.table.role == Role::Target)
+    fn guard(&self, code: Code, condition: Expr, cause: impl IntoIterator<Item = Expr>) -> Guard {
+        let subject = format!("load {}, source {}", self.load, self.table.name);
+        Guard::new(code, &subject, condition, [self.path()].into_iter().chain(cause))
     }
 
-    fn call(&self, op: FileOp, arguments: impl Into<Vec<Expr>>) -> Expr {
-        template(self.files.spell(op).expect("`check` has found it"), arguments)
-    }
-
-    fn rows(&self, op: FileOp, arguments: impl Into<Vec<Expr>>, alias: &Ident) -> Source {
-        Source { rows: Rows::Function(Box::new(self.call(op, arguments))), alias: alias.clone() }
-    }
-}
-
-impl Reader<'_> {
-    fn message(&self, code: &str, cause: impl IntoIterator<Item = Expr>) -> Expr {
-        let subject = text(format!("{code}: load {}, source {}: ", self.load, self.table.name));
-        concat([subject, self.path()].into_iter().chain(cause))
-    }
-
-    /// The engine names a missing file or column itself.
+    /// DuckDB names a missing file or column itself.
     fn parquet(&self) -> Query {
         const FILE: Ident = Ident::plain("f");
         let items = self.table.columns.iter().map(|declared| {
-            let name = column::name(declared);
-            let value = match declared.ty {
+            match declared.ty {
                 Type::Varchar(_) | Type::Char(_) | Type::Json | Type::Bool => {
-                    self.typed(declared, FILE.col(&name).apply(Op::Typed(Type::Text)), None)
+                    self.typed(declared, FILE.col(declared).apply(Op::Typed(Type::Text)), None)
                 }
-                Type::Native => FILE.col(&name),
-                _ => FILE.col(&name).apply(Op::Typed(column::stored_type(declared))),
-            };
-            value.named(&name)
+                Type::Native => FILE.col(declared),
+                _ => FILE.col(declared).apply(Op::Typed(Field::from(declared).ty)),
+            }
+            .named(declared)
         });
-        self.rows(FileOp::Parquet, [self.path()], &FILE).select(items).into()
+        rows(FileOp::Parquet, [self.path()], &FILE).select(items).into()
     }
 }
 
-fn staged(name: &Ident, query: impl Into<Query>) -> Action {
-    Action::Stage(Stage::new(name, query))
+fn spell(op: FileOp, arguments: impl Into<Vec<Expr>>) -> Expr {
+    Call::new(Callee::File(op), arguments, Type::Null).into()
 }
 
-fn steps(comment: String, actions: impl IntoIterator<Item = Action>) -> Vec<Step> {
-    let mut comment = Some(comment);
-    actions.into_iter().map(|action| Step { comment: comment.take(), action }).collect()
+fn rows(op: FileOp, arguments: impl Into<Vec<Expr>>, alias: &Ident) -> Source {
+    Source { relation: Relation::Function(Box::new(spell(op, arguments))), alias: alias.clone() }
+}
+
+fn staged(name: &Ident, query: impl Into<Query>) -> Statement {
+    Statement::Stage(Stage::new(name, query))
 }

@@ -1,18 +1,26 @@
-use serde::Serialize;
-
 use super::{ColumnId, FunctionId, InputId, Query, Type, Value};
+use crate::source::Span;
 
 /// A typed expression. Params are already replaced by their values.
 ///
 /// Operands that are compared or merged (`case`, `coalesce`, `in`, a union's branches) are all numbers, all text, or
 /// of one type: the checker adds a `Cast` from date to timestamp, and types each `null`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: Type,
+    /// Where it is written, or the call that it is expanded from. `None` for a part that the checker has added.
+    pub span: Option<Span>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+/// It does not matter where they are written.
+impl PartialEq for Expr {
+    fn eq(&self, other: &Self) -> bool {
+        self.ty == other.ty && self.kind == other.kind
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum ExprKind {
     Literal(Value),
     /// A column of an input. The `change` column of an input read for its `changes` comes after the table's own.
@@ -39,7 +47,7 @@ pub enum ExprKind {
 
 /// Integer arithmetic is `bigint`, and `Divide` is `double`. `Add` and `Subtract` also take a date and then an
 /// integer; `Subtract` also takes two dates and gives days. Both sides of `Concat` and `Like` are text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BinaryOp {
     Or,
     And,
@@ -60,22 +68,31 @@ pub enum BinaryOp {
     Remainder,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     pub branches: Vec<(Expr, Expr)>,
     pub otherwise: Option<Expr>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Call {
     pub function: FunctionId,
     /// One for each parameter: `count(*)` has none.
     pub arguments: Vec<Expr>,
     pub distinct: bool,
     pub over: Option<Box<Window>>,
+    /// Copies of one call share it, and two calls that are written alike do not.
+    pub serial: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+impl PartialEq for Call {
+    fn eq(&self, other: &Self) -> bool {
+        (self.function, &self.arguments, self.distinct, &self.over)
+            == (other.function, &other.arguments, other.distinct, &other.over)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Window {
     pub partition_by: Vec<Expr>,
     pub order_by: Vec<Order>,
@@ -83,7 +100,7 @@ pub struct Window {
     pub rows: Option<(Option<i64>, Option<i64>)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Order {
     pub value: Expr,
     pub descending: bool,
@@ -92,9 +109,26 @@ pub struct Order {
 }
 
 impl Expr {
-    pub const RUN_DATE: Self = Self { kind: ExprKind::RunDate, ty: Type::Date };
+    pub const RUN_DATE: Self = Self::new(ExprKind::RunDate, Type::Date);
     /// Stands for a mistake that was reported.
-    pub(crate) const ERROR: Self = Self { kind: ExprKind::Literal(Value::Null), ty: Type::Error };
+    pub(crate) const ERROR: Self = Self::new(ExprKind::Literal(Value::Null), Type::Error);
+
+    pub const fn new(kind: ExprKind, ty: Type) -> Self {
+        Self { kind, ty, span: None }
+    }
+
+    pub fn is_column(&self) -> bool {
+        matches!(self.kind, ExprKind::Column(..) | ExprKind::TargetColumn(_))
+    }
+
+    pub fn has_window(&self) -> bool {
+        self.contains(|part| matches!(&part.kind, ExprKind::Call(call) if call.over.is_some()))
+    }
+
+    /// It reads no row.
+    pub fn is_constant(&self) -> bool {
+        !self.contains(|part| part.is_column() || matches!(part.kind, ExprKind::Exists(_)))
+    }
 
     /// Calls `visit` on each operand. It does not enter the query of an `exists`.
     pub fn each_operand<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {

@@ -1,49 +1,92 @@
-use serde::Serialize;
-use smol_str::SmolStr;
+use std::sync::Arc;
 
 use super::Name;
 use crate::source::Span;
+use crate::template::Template;
 
 /// One overload of a function that is spelt in SQL.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Function {
     pub name: Name,
     pub span: Span,
     pub kind: FunctionKind,
-    pub spellings: Vec<Spelling>,
+    pub builtin: Option<Builtin>,
+    pub spellings: Spellings<Arc<Template>>,
     /// The most times that a spelling writes one argument; at least 1.
     pub repeats: usize,
 }
 
-impl Function {
-    pub fn template(&self, dialect: &str) -> Option<&str> {
-        for_dialect(&self.spellings, dialect, |spelling| spelling.dialect.as_deref())
-            .map(|spelling| &*spelling.template)
+/// A declaration is one function, however many copies there are of it.
+impl PartialEq for Function {
+    fn eq(&self, other: &Self) -> bool {
+        self.span == other.span
     }
 }
 
-/// The dialect's own entry, else that of the dialect that it derives from, else the one for all the others.
-pub(super) fn for_dialect<'a, T>(all: &'a [T], dialect: &str, dialect_of: fn(&T) -> Option<&str>) -> Option<&'a T> {
-    let parent = match dialect {
-        "greenplum" => "postgres",
-        "databricks" => "spark",
-        other => other,
-    };
-    [Some(dialect), Some(parent), None].into_iter().find_map(|name| all.iter().find(|entry| dialect_of(entry) == name))
+impl Function {
+    /// Nothing is known of a project's own SQL: it may be slow, or give another value each time.
+    pub fn is_opaque(&self) -> bool {
+        !self.span.file.is_stdlib()
+    }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FunctionKind {
     Scalar,
     Aggregate,
     Window,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Spelling {
-    /// A dialect's name in lower case, or `None` for `default`.
-    pub dialect: Option<SmolStr>,
-    /// SQL with holes: `{0}`, `{1}`, … for the arguments, `{distinct}`, and `{over}` for the window clause, which
-    /// each aggregate and window function has. Any other brace is text. The printer adds parentheses as needed.
-    pub template: SmolStr,
+/// The functions of the standard library whose meaning the compiler relies on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Builtin {
+    Abs,
+    AddMonths,
+    AddSeconds,
+    Avg,
+    Div,
+    FirstValue,
+    JsonValue,
+    LastValue,
+    PowerOfTen,
+    /// Of a decimal, to some places.
+    Round,
+    /// Of a double, to a whole number.
+    RoundDouble,
+    RowNumber,
+    SplitPart,
+    Sum,
 }
+
+impl Builtin {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "abs" => Self::Abs,
+            "add_months" => Self::AddMonths,
+            "add_seconds" => Self::AddSeconds,
+            "avg" => Self::Avg,
+            "div" => Self::Div,
+            "first_value" => Self::FirstValue,
+            "etlc_json_value" => Self::JsonValue,
+            "last_value" => Self::LastValue,
+            "etlc_power_of_ten" => Self::PowerOfTen,
+            "round" => Self::Round,
+            "etlc_round" => Self::RoundDouble,
+            "row_number" => Self::RowNumber,
+            "etlc_split_part" => Self::SplitPart,
+            "sum" => Self::Sum,
+            _ => return None,
+        })
+    }
+}
+
+/// A user's SQL for one dialect.
+#[derive(Debug, PartialEq)]
+pub struct Spelling<T> {
+    /// `None` is for the dialects that have no spelling of their own.
+    pub dialect: Option<&'static str>,
+    pub sql: T,
+    pub span: Span,
+}
+
+pub type Spellings<T> = Vec<Arc<Spelling<T>>>;

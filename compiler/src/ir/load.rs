@@ -1,11 +1,9 @@
-use std::sync::Arc;
-
-use serde::Serialize;
+use std::{fmt, sync::Arc};
 
 use super::{ColumnId, Expr, LoadId, Name, Query, TableId, Value};
 use crate::source::Span;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Load {
     pub name: Name,
     pub span: Span,
@@ -31,8 +29,16 @@ impl Load {
     }
 }
 
+impl Output {
+    /// The expressions that are worked out for each row of the load's query.
+    pub fn row_values(&self) -> impl Iterator<Item = &Expr> {
+        let mapped = self.mappings.iter().map(|mapping| &mapping.value);
+        mapped.chain(&self.when).chain(&self.deleted).chain(&self.latest).chain(&self.effective)
+    }
+}
+
 /// One `into` group.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Output {
     pub table: TableId,
     pub span: Span,
@@ -54,7 +60,7 @@ pub struct Output {
     pub is_shared: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Strategy {
     Replace,
     Append,
@@ -65,28 +71,65 @@ pub enum Strategy {
     Ring { retain: Retention, bucket: ColumnId },
 }
 
+/// A strategy without its options.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StrategyKind {
+    Replace,
+    Append,
+    ReplacePartition,
+    Upsert,
+    History,
+    Cleanup,
+    Ring,
+}
+
 impl Strategy {
-    pub fn name(&self) -> &'static str {
+    pub fn kind(&self) -> StrategyKind {
         match self {
-            Self::Replace => "replace",
-            Self::Append => "append",
-            Self::ReplacePartition { .. } => "replace_partition",
-            Self::Upsert { .. } => "upsert",
-            Self::History { .. } => "history",
-            Self::Cleanup { .. } => "cleanup",
-            Self::Ring { .. } => "ring",
+            Self::Replace => StrategyKind::Replace,
+            Self::Append => StrategyKind::Append,
+            Self::ReplacePartition { .. } => StrategyKind::ReplacePartition,
+            Self::Upsert { .. } => StrategyKind::Upsert,
+            Self::History { .. } => StrategyKind::History,
+            Self::Cleanup { .. } => StrategyKind::Cleanup,
+            Self::Ring { .. } => StrategyKind::Ring,
         }
     }
 }
 
+impl StrategyKind {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Replace => "replace",
+            Self::Append => "append",
+            Self::ReplacePartition => "replace_partition",
+            Self::Upsert => "upsert",
+            Self::History => "history",
+            Self::Cleanup => "cleanup",
+            Self::Ring => "ring",
+        }
+    }
+
+    /// It matches the batch with the target by key, and writes only what differs.
+    pub fn compares(self) -> bool {
+        matches!(self, Self::Upsert | Self::History)
+    }
+}
+
+impl fmt::Display for StrategyKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
 /// At least one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Retention {
     Days(u32),
     Months(u32),
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Mapping {
     pub column: ColumnId,
     /// Of a type that goes into the column, but not yet converted to it.
@@ -100,7 +143,7 @@ pub struct Mapping {
 }
 
 /// What `upsert` and `history` do with a column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ColumnRole {
     Key,
     /// A difference is a change.
@@ -111,7 +154,7 @@ pub enum ColumnRole {
     InsertOnly,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Check {
     pub name: Name,
     pub condition: Expr,

@@ -27,7 +27,7 @@ impl fmt::Display for Name {
 }
 
 /// `[[catalog.]schema.]table`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TableName {
     /// The catalog and the schema, as far as they are given.
     pub qualifiers: Vec<Name>,

@@ -1,15 +1,13 @@
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use super::{Column, Expr, Name, TableId, ViewId};
 use crate::source::Span;
 
 /// Tells an input from the others in its load or view, those in `exists` and in other branches included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct InputId(pub u32);
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Query {
     /// The `from` input, then the joined ones.
     pub inputs: Vec<Input>,
@@ -21,7 +19,7 @@ pub struct Query {
     pub distinct: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Input {
     pub id: InputId,
     /// Declared, or else the last part of the table's name.
@@ -34,13 +32,13 @@ pub struct Input {
     pub join: Option<(JoinKind, Expr)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Relation {
     Table(TableId),
     View(ViewId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum JoinKind {
     Inner,
     Left,
@@ -48,7 +46,7 @@ pub enum JoinKind {
 }
 
 /// Which days of a table with a `partition` or a `history` are read.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Period {
     /// `all dates`, and any view or table that has neither.
     All,
@@ -59,7 +57,7 @@ pub enum Period {
     Changes,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct View {
     pub name: Name,
     pub span: Span,
@@ -68,24 +66,35 @@ pub struct View {
     pub branches: Vec<Branch>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Branch {
     pub query: Query,
     /// One for each of the view's columns, in their order.
     pub values: Vec<Expr>,
 }
 
+impl Period {
+    /// It is the same for every row.
+    pub fn is_constant(&self) -> bool {
+        self.bounds().iter().all(Expr::is_constant)
+    }
+
+    fn bounds(&self) -> &[Expr] {
+        match self {
+            Self::AsOf(moment) => std::slice::from_ref(moment),
+            Self::Between(bounds) => &bounds[..],
+            Self::All | Self::Changes => &[],
+        }
+    }
+}
+
 impl Query {
     /// The expressions in the query's own clauses.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
-        let in_inputs = self.inputs.iter().flat_map(|input| {
-            let bounds = match &input.period {
-                Period::AsOf(moment) => std::slice::from_ref(moment),
-                Period::Between(bounds) => &bounds[..],
-                Period::All | Period::Changes => &[],
-            };
-            bounds.iter().chain(input.join.iter().map(|(_, on)| on))
-        });
+        let in_inputs = self
+            .inputs
+            .iter()
+            .flat_map(|input| input.period.bounds().iter().chain(input.join.iter().map(|(_, on)| on)));
         in_inputs.chain(&self.filter).chain(&self.group_by).chain(&self.having)
     }
 }

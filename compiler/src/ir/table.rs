@@ -3,13 +3,13 @@ use std::sync::Arc;
 use serde::Serialize;
 use smol_str::SmolStr;
 
-use super::{Expr, Name, Storage, TableId, TableName, Type, Value};
-use crate::source::Span;
+use super::{Expr, Name, Spellings, Storage, TableId, TableName, Type, Value};
+use crate::{source::Span, template::Template};
 
 /// A column's position in its table or view.
 pub type ColumnId = usize;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Table {
     pub name: TableName,
     /// Of the name in its declaration.
@@ -27,10 +27,10 @@ pub struct Table {
     pub optional: bool,
     pub watermark: Option<Watermark>,
     pub file: Option<Box<File>>,
-    /// A source's raw query, which may hold `{run_date}` and `{run_time}`.
-    pub sql: Vec<RawSql>,
+    /// A source's raw query, whose arguments are the run date and the run time.
+    pub sql: Spellings<Template>,
     pub reads: Vec<TableId>,
-    pub ddl: Vec<RawSql>,
+    pub ddl: Spellings<Arc<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -47,7 +47,7 @@ pub enum Mode {
     Incremental,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Column {
     pub name: Name,
     pub span: Span,
@@ -61,7 +61,7 @@ pub struct Column {
     pub default: Option<Box<Expr>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct History {
     pub from: ColumnId,
     pub to: ColumnId,
@@ -73,7 +73,7 @@ pub struct History {
     pub version: Option<ColumnId>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Watermark {
     /// An integer, a date or a timestamp.
     pub column: ColumnId,
@@ -81,7 +81,7 @@ pub struct Watermark {
     pub lookback: i64,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct File {
     pub path: Vec<PathPart>,
     pub span: Span,
@@ -111,7 +111,7 @@ impl File {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum PathPart {
     Text(SmolStr),
     /// `{run_date}`
@@ -127,24 +127,14 @@ pub enum FileFormat {
     Parquet,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct RawSql {
-    /// A dialect's name in lower case, or `None` for all the others.
-    pub dialect: Option<SmolStr>,
-    pub text: Arc<str>,
-    pub span: Span,
-}
-
-impl RawSql {
-    pub fn pick<'a>(all: &'a [Self], dialect: &str) -> Option<&'a Self> {
-        super::function::for_dialect(all, dialect, |sql| sql.dialect.as_deref())
-    }
-}
-
 impl Table {
     /// A source that is a table of the database: neither a file nor a query.
     pub fn is_stored_source(&self) -> bool {
         self.role == Role::Source && self.file.is_none() && self.sql.is_empty()
+    }
+
+    pub fn has_time_zone(&self) -> bool {
+        self.columns.iter().any(|column| column.ty == Type::TimestampTz)
     }
 
     /// A full table with no columns or properties yet.

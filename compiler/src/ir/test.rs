@@ -1,17 +1,15 @@
-use serde::Serialize;
-
 use super::{ColumnId, LoadId, Name, TableId, Value};
 use crate::source::Span;
 
 /// A `test` block.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Test {
     pub name: Name,
     pub span: Span,
     pub steps: Vec<(TestStep, Span)>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub enum TestStep {
     Given(Rows),
     Expect(Rows),
@@ -20,7 +18,7 @@ pub enum TestStep {
     Verify { table: TableId, fails: bool },
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Attempt {
     pub load: LoadId,
     /// As it is passed to the script.
@@ -29,7 +27,7 @@ pub struct Attempt {
     pub refusal: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Rows {
     pub table: TableId,
     pub columns: Vec<ColumnId>,

@@ -1,10 +1,9 @@
 use std::{borrow::Cow, fmt};
 
 use jiff::civil::{Date, DateTime};
-use serde::Serialize;
 use smol_str::SmolStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Bool,
     SmallInt,
@@ -34,6 +33,66 @@ pub enum Type {
 }
 
 impl Type {
+    pub const MAX_PRECISION: u8 = 38;
+
+    /// A decimal with room for this many digits before and after its point, as far as a decimal has it.
+    pub fn decimal(whole: u8, scale: u8) -> Self {
+        match scale > Self::MAX_PRECISION {
+            true => Self::Double,
+            false => Self::Decimal { precision: whole.saturating_add(scale).clamp(1, Self::MAX_PRECISION), scale },
+        }
+    }
+
+    /// The digits that an exact number has before and after its point.
+    pub fn digits(self) -> Option<(u8, u8)> {
+        match self {
+            Self::SmallInt => Some((5, 0)),
+            Self::Int => Some((10, 0)),
+            Self::BigInt => Some((19, 0)),
+            Self::Decimal { precision, scale } => Some((precision - scale, scale)),
+            _ => None,
+        }
+    }
+
+    /// The type that holds the values of both.
+    pub fn common(self, other: Self) -> Option<Self> {
+        use Type::*;
+        Some(match (self, other) {
+            _ if self == other => self,
+            (Error, _) | (_, Error) => Error,
+            (Null, known) | (known, Null) => known,
+            (Double, number) | (number, Double) if number.is_number() => Double,
+            _ if self.is_integer() && other.is_integer() => std::cmp::max_by_key(self, other, |ty| ty.digits()),
+            (Varchar(a), Varchar(b)) => Varchar(a.max(b)),
+            _ if self.is_text() && other.is_text() => Text,
+            (TimestampTz, Timestamp | Date) | (Timestamp | Date, TimestampTz) => TimestampTz,
+            (Timestamp, Date) | (Date, Timestamp) => Timestamp,
+            _ => {
+                let ((a_whole, a_scale), (b_whole, b_scale)) = self.digits().zip(other.digits())?;
+                Self::decimal(a_whole.max(b_whole), a_scale.max(b_scale))
+            }
+        })
+    }
+
+    /// The least and the greatest value of an integer type.
+    pub fn range(self) -> Option<(i64, i64)> {
+        match self {
+            Self::SmallInt => Some((i16::MIN.into(), i16::MAX.into())),
+            Self::Int => Some((i32::MIN.into(), i32::MAX.into())),
+            Self::BigInt => Some((i64::MIN, i64::MAX)),
+            _ => None,
+        }
+    }
+
+    /// The type that SQL computes with.
+    pub fn working(self) -> Self {
+        if matches!(self, Self::Json | Self::Varchar(_) | Self::Char(_) | Self::Null) { Self::Text } else { self }
+    }
+
+    pub fn is_decimal(self) -> bool {
+        matches!(self, Self::Decimal { .. })
+    }
+
     pub fn is_integer(self) -> bool {
         matches!(self, Self::SmallInt | Self::Int | Self::BigInt)
     }
@@ -88,7 +147,7 @@ impl Type {
 }
 
 /// How a date or a flag is kept in its table, where that is not as its own type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Storage {
     /// `date stored as 'yyyymmdd'`
     CompactDate,
@@ -114,7 +173,7 @@ impl Storage {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Null,
     Bool(bool),
@@ -125,4 +184,24 @@ pub enum Value {
     Date(Date),
     /// In UTC, if its type has a time zone.
     Timestamp(DateTime),
+}
+
+impl Value {
+    /// The narrowest type that holds it.
+    pub fn ty(&self) -> Type {
+        match self {
+            Self::Null => Type::Null,
+            Self::Bool(_) => Type::Bool,
+            Self::Int(number) if i32::try_from(*number).is_ok() => Type::Int,
+            Self::Int(_) => Type::BigInt,
+            Self::Number(digits) if digits.contains(['e', 'E']) => Type::Double,
+            Self::Number(digits) => {
+                let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+                Type::decimal(whole.trim_start_matches('-').len() as u8, fraction.len() as u8)
+            }
+            Self::Text(_) => Type::Text,
+            Self::Date(_) => Type::Date,
+            Self::Timestamp(_) => Type::Timestamp,
+        }
+    }
 }

@@ -1,31 +1,32 @@
 //! `changes`: the rows by which a snapshot differs from the one before.
 
-use smol_str::{SmolStr, format_smolstr};
+use smol_str::SmolStr;
 
-use super::query::live;
-use super::{Lowerer, column};
+use super::query::{live, on_day};
+use super::{Lowerer, Prerequisite};
 use crate::ir::{Column, Input, Name, TableId, Type};
-use crate::plan::{Action, Step};
-use crate::sql::{self, Expr, Fact, Ident, Op, Query, Source, all, any, case, text};
+use crate::sql::{self, Expr, Field, Ident, Op, Query, Source, all, any, case, text};
+use crate::value::column;
 
-pub const CHANGE: Ident = Ident::User(Name { text: SmolStr::new_static("change"), quoted: false });
+pub const CHANGE: Field =
+    Field::new(Ident::User(Name { text: SmolStr::new_static("change"), quoted: false }), Type::Text);
 const NEW: Ident = Ident::plain("n");
 const OLD: Ident = Ident::plain("o");
-const EARLIER: Ident = Ident::plain("e");
 
 impl Lowerer<'_> {
     pub(super) fn changes(&mut self, id: TableId, input: &Input) -> Source {
         let table = &self.program[id];
         let partition = table.partition.expect("only a partitioned table is read for its changes");
-        let day = |alias: &Ident| alias.col(&column::name(&table.columns[partition]));
+        let day = |alias: &Ident| alias.col(&table.columns[partition]);
         let today = column::stage(&table.columns[partition], self.run_date.clone());
         let before = self.earlier_day(id, &table.columns[partition], today.clone());
-        let is_new = self.on_day(day(&NEW), today.clone()).and(live(table, input, &NEW));
-        let is_old = self.on_day(day(&OLD), before).and(live(table, input, &OLD));
+        self.note_read(id, &NEW, day(&NEW).among([today.clone(), before.clone()]));
+        let is_new = on_day(day(&NEW), today.clone()).and(live(table, input, &NEW));
+        let is_old = on_day(day(&OLD), before).and(live(table, input, &OLD));
 
         let pair = |position: usize| {
             let declared = &table.columns[position];
-            [&NEW, &OLD].map(|alias| column::comparable(declared, alias.col(&column::name(declared))))
+            [&NEW, &OLD].map(|alias| column::comparable(declared, alias.col(declared)))
         };
         let same_key = all(table.key.iter().filter(|&&position| position != partition).map(|&position| {
             let [new, old] = pair(position);
@@ -40,8 +41,7 @@ impl Lowerer<'_> {
 
         let items = |alias: &Ident, change: Expr| {
             let values = table.columns.iter().enumerate().map(|(position, declared)| {
-                let name = column::name(declared);
-                if position == partition { today.clone() } else { alias.col(&name) }.named(&name)
+                if position == partition { today.clone() } else { alias.col(declared) }.named(declared)
             });
             values.chain([change.named(&CHANGE)]).collect::<Vec<_>>()
         };
@@ -58,17 +58,14 @@ impl Lowerer<'_> {
 
     /// It is a fact, since MySQL would run a subquery that names the run date again for each row.
     fn earlier_day(&mut self, id: TableId, partition: &Column, today: Expr) -> Expr {
-        const DAY: Ident = Ident::plain("earlier_day");
         if let Some(known) = self.earlier_days.get(&id) {
             return known.clone();
         }
-        let group = Ident::Plain(format_smolstr!("etlc_earlier_{}", self.earlier_days.len() + 1));
-        let day = EARLIER.col(&column::name(partition));
-        let latest = self.table(id, &EARLIER).select([day.clone().apply(Op::Max).named(&DAY)]).filter(day.below(today));
+        let group = Ident::numbered("etlc_earlier", self.earlier_days.len() + 1);
+        let (day, field) = (OLD.col(partition), Field::plain("earlier_day", column::staged_type(partition)));
+        let latest = self.table(id, &OLD).select([day.clone().max().named(&field)]).filter(day.below(today));
         let comment = format!("Find the day with which {} is compared.", self.program[id].name);
-        self.needed_steps.push(Step { comment: Some(comment), action: Action::Facts(group.clone(), latest.into()) });
-        let fact = Expr::Fact(Box::new(Fact { group, name: DAY, ty: column::staged_type(partition) }));
-        self.earlier_days.insert(id, fact.clone());
-        fact
+        self.prerequisites.push(Prerequisite::Facts(comment, group.clone(), latest.into()));
+        self.earlier_days.entry(id).or_insert(sql::fact(&group, field)).clone()
     }
 }

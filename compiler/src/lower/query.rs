@@ -1,87 +1,99 @@
-use std::mem;
-
-use super::zipper::Zipper;
-use super::{Binding, Lowerer, column, convert, is_constant};
-use crate::check::digits;
-use crate::ir::{self, Input, JoinKind, Period, Relation, Table, TableId, Type, ViewId};
-use crate::sql::{self, Expr, Ident, Item, Op, Query, Rows, Select, Source, TRUE, all, int};
+use super::{Lowerer, Prerequisite, Read};
+use crate::ir::{self, Column, ExprKind, Input, JoinKind, Name, Period, Relation, Role, Table, TableId, Type};
+use crate::sql::{self, Expr, Ident, Item, Marker, NULL, RawQuery, Select, Source, TRUE, all, int};
+use crate::value::{self, column, convert, zipper::Zipper};
 
 impl Lowerer<'_> {
-    /// A query's clauses, without `distinct`. The caller adds the items.
-    pub fn query(&mut self, query: &ir::Query) -> Select {
+    /// A query's clauses, without `distinct`. The caller adds the items, whose values and columns are `named`.
+    pub fn query(&mut self, query: &ir::Query, named: &[(&ir::Expr, &Column)]) -> Select {
         // A full join keeps the rows that its condition rejects, so each input must be filtered before it.
         let filters_first = query.inputs.iter().any(|input| matches!(input.join, Some((JoinKind::Full, _))));
         let mut select = Select::values::<Item>([]);
-        for (position, input) in query.inputs.iter().enumerate() {
+        for input in &query.inputs {
             let (source, rows) = self.input(input, filters_first);
             select = match &input.join {
                 None => Select { from: Some(source), ..select }.filter(rows),
-                Some((JoinKind::Full, on)) if !self.has_native_full_join(input, on) => {
-                    self.full_join(select, &query.inputs[..position], input, source, on)
-                }
-                Some((JoinKind::Left, on)) => {
-                    let on = self.expr(on).and(rows);
-                    self.left_join(select, source, on)
-                }
                 Some((kind, on)) => select.join_as(*kind, source, self.expr(on).and(rows)),
             };
         }
-        select = select.filter(query.filter.as_ref().map_or(TRUE, |filter| self.filter(filter)));
-        // SQL takes a constant in `group by` for a position, or refuses it.
-        let groups = query.group_by.iter().filter(|group| !is_constant(group));
-        select.group_by = groups.map(|group| self.stored_or_plain(group)).collect();
-        self.groups.extend_from_slice(&select.group_by);
+        select = select.filter(query.filter.as_ref().map_or(TRUE, |filter| self.expr(filter)));
+        for group in &query.group_by {
+            let column = named.iter().find(|(value, _)| *value == group).map(|(_, column)| column.name.text.clone());
+            let outer = std::mem::replace(&mut self.site.column, column);
+            select.group_by.extend(self.group_by(group));
+            self.site.column = outer;
+        }
         if select.group_by.is_empty() && !query.group_by.is_empty() {
             select = select.having(sql::count_rows().above(int(0)));
         }
         select.having(query.having.as_ref().map_or(TRUE, |having| self.expr(having)))
     }
 
-    /// Puts the views that were read so far in front of a statement's query.
-    pub fn with_views(&mut self, query: impl Into<Query>) -> Query {
-        let mut query = query.into();
-        let views =
-            mem::take(&mut self.views).into_iter().map(|(id, view)| (Ident::from(&self.program[id].name), view));
-        query.with.splice(0..0, views);
-        query
+    /// SQL takes a constant in `group by` for a position, or refuses it. So one is left out, and a project's own SQL,
+    /// which may or may not be one, is wrapped.
+    fn group_by(&mut self, group: &ir::Expr) -> Option<Expr> {
+        let value = match group.is_constant() {
+            false => self.stored_or_plain(group),
+            true if self.has_opaque_call(group) => self.expr(group).or_else(NULL),
+            true => return None,
+        };
+        if !group.is_column() || group.ty == Type::Double {
+            self.names.groups.push((group.clone(), value.clone()));
+        }
+        Some(value)
+    }
+
+    pub fn has_opaque_call(&self, expr: &ir::Expr) -> bool {
+        expr.contains(|part| matches!(&part.kind, ExprKind::Call(call) if self.program[call.function].is_opaque()))
+    }
+
+    /// "id = 7" for each row of a query, if its `from` table has a key.
+    pub fn key_of_from(&self, query: &ir::Query) -> Option<Expr> {
+        let (alias, Relation::Table(id)) = &self.names.inputs[&query.inputs.first()?.id] else { return None };
+        let key = column::describe_key(&self.program[*id], |part| column::stage_stored(part, alias.col(part)));
+        key.filter(|_| !query.aggregates)
     }
 
     /// What an input reads, and the condition that its rows meet.
-    pub fn input(&mut self, input: &Input, filters_first: bool) -> (Source, Expr) {
-        let alias = Ident::from(&input.alias);
-        self.inputs.insert(input.id, Binding { alias: alias.clone(), relation: input.relation, is_flattened: false });
+    fn input(&mut self, input: &Input, filters_first: bool) -> (Source, Expr) {
+        let mut alias = Ident::from(&input.alias);
+        if self.names.target.as_ref().is_some_and(|(_, taken)| taken.text().eq_ignore_ascii_case(alias.text())) {
+            alias = alias.renamed([Name::RESERVED_PREFIX, "own_", alias.text()].concat());
+        }
+        self.names.inputs.insert(input.id, (alias.clone(), input.relation));
         let id = match input.relation {
             Relation::View(view) => return (self.view(view, &alias), TRUE),
             Relation::Table(id) if input.period == Period::Changes => return (self.changes(id, input), TRUE),
             Relation::Table(id) => id,
         };
         let table = &self.program[id];
-        let rows = all([
-            self.period(table, &alias, &input.period),
-            live(table, input, &alias),
-            self.since_watermark(id, &alias),
-        ]);
-        let source = self.table(id, &alias);
-        let names_other_inputs = matches!(&input.period, Period::AsOf(moment) if !is_constant(moment));
-        if !filters_first || rows == TRUE || names_other_inputs {
+        let (days, recent) = (self.period(table, &alias, &input.period), self.since_watermark(id, &alias));
+        let is_fixed = input.period.is_constant();
+        self.note_read(id, &alias, if is_fixed { days.clone() } else { TRUE }.and(recent.clone()));
+        let (source, rows) = (self.table(id, &alias), all([days, live(table, input, &alias), recent]));
+        if !filters_first || rows.is_true() || !is_fixed {
             return (source, rows);
         }
-        let columns = table.columns.iter().map(|declared| alias.col(&column::name(declared)));
-        (Source::query(source.select(columns).filter(rows), &alias), TRUE)
+        (Source::query(source.select(alias.items(&table.columns)).filter(rows), &alias), TRUE)
+    }
+
+    pub(super) fn note_read(&mut self, table: TableId, alias: &Ident, rows: Expr) {
+        if self.program[table].role == Role::Source && !self.staged.contains_key(&table) {
+            self.prerequisites.push(Prerequisite::Read(Read { table, source: self.table(table, alias), rows }));
+        }
     }
 
     /// All rows of a table.
     pub fn table(&self, id: TableId, alias: &Ident) -> Source {
         let table = &self.program[id];
-        if let Some(stage) = self.staged.get(&id) {
-            return Source::stage(stage, alias);
-        }
-        match ir::RawSql::pick(&table.sql, self.engine.name) {
-            Some(raw) => {
-                let rows = Rows::Raw(Box::new((raw.text.clone(), [super::run_date(), super::run_time()])));
-                Source { rows, alias: alias.clone() }
+        match self.staged.get(&id) {
+            Some(stage) => Source::stage(stage, alias),
+            None if table.sql.is_empty() => Source::table(&table.name, alias),
+            None => {
+                let arguments = [value::run_date(), value::run_time()];
+                let raw = RawQuery { name: table.name.clone(), sql: table.sql.clone(), arguments };
+                Source { relation: sql::Relation::Raw(Box::new(raw)), alias: alias.clone() }
             }
-            None => Source::table(&table.name, alias),
         }
     }
 
@@ -91,77 +103,40 @@ impl Lowerer<'_> {
         match (period, Zipper::of(table), partition) {
             (Period::AsOf(at), Some(zipper), _) => zipper.holds_at(alias, zipper.as_of(self.expr(at), at.ty)),
             (Period::Between(days), Some(zipper), _) => {
-                let first = convert::cast(self.expr(&days[0]), days[0].ty, zipper.moment_type());
+                let first = convert::widen(self.expr(&days[0]), days[0].ty, zipper.moment_type());
                 zipper.overlaps(alias, first, zipper.as_of(self.expr(&days[1]), days[1].ty))
             }
-            (Period::AsOf(at), None, Some(day)) => {
-                let (stored, value) = (alias.col(&column::name(day)), self.stored_day(day, at));
-                if is_constant(at) { self.on_day(stored, value) } else { stored.equals(value) }
-            }
+            (Period::AsOf(at), None, Some(day)) if at.is_constant() => on_day(alias.col(day), self.stored_day(day, at)),
+            (Period::AsOf(at), None, Some(day)) => alias.col(day).equals(self.stored_day(day, at)),
             (Period::Between(days), None, Some(day)) => {
-                let stored = alias.col(&column::name(day));
-                stored
-                    .clone()
-                    .at_least(self.stored_day(day, &days[0]))
-                    .and(stored.at_most(self.stored_day(day, &days[1])))
+                let [first, last] = [&days[0], &days[1]].map(|bound| self.stored_day(day, bound));
+                alias.col(day).at_least(first).and(alias.col(day).at_most(last))
             }
-            (Period::Changes, _, Some(day)) => {
-                alias.col(&column::name(day)).equals(column::stage(day, self.run_date.clone()))
-            }
+            (Period::Changes, _, Some(day)) => alias.col(day).equals(column::stage(day, self.run_date.clone())),
             _ => TRUE,
         }
     }
 
-    /// The condition that a row is of one partition, in a form that leaves a join to find its rows by their keys.
-    pub(super) fn on_day(&self, stored: Expr, day: Expr) -> Expr {
-        match self.engine.joins_by_any_index {
-            // For the few rows that it expects outside an `exists`, even a range would do.
-            true if self.is_in_exists && self.engine.indexes_only_joins => stored.apply(Op::Probe).equals(day),
-            true => stored.clone().at_least(day.clone()).and(stored.at_most(day)),
-            false => stored.equals(day),
-        }
-    }
-
-    pub fn stored_day(&mut self, partition: &ir::Column, moment: &ir::Expr) -> Expr {
-        column::stage(partition, convert::cast(self.expr(moment), moment.ty, Type::Date))
+    pub fn stored_day(&mut self, partition: &Column, moment: &ir::Expr) -> Expr {
+        column::stage(partition, convert::widen(self.expr(moment), moment.ty, Type::Date))
     }
 
     pub fn since_watermark(&self, id: TableId, alias: &Ident) -> Expr {
         let table = &self.program[id];
         let (Some(watermark), Some(least)) = (&table.watermark, self.watermarks.get(&id)) else { return TRUE };
         let declared = &table.columns[watermark.column];
-        let stored = alias.col(&column::name(declared));
-        stored.clone().at_least(column::stage(declared, least.clone())).or(stored.null())
+        alias.col(declared).at_least(column::stage(declared, least.clone())).or(alias.col(declared).null())
     }
+}
 
-    fn view(&mut self, id: ViewId, alias: &Ident) -> Source {
-        let view = &self.program[id];
-        if !self.views.iter().any(|(read, _)| *read == id) {
-            let outer = mem::take(&mut self.inputs);
-            let branches = view.branches.iter().map(|branch| {
-                let select = self.query(&branch.query);
-                let items = branch.values.iter().zip(&view.columns);
-                let items = items.map(|(value, declared)| {
-                    self.places = digits(declared.ty).filter(|_| self.engine.drops_places).map(|(_, places)| places);
-                    let item = self.expr(value).named(&column::name(declared));
-                    self.places = None;
-                    item
-                });
-                let items = items.collect();
-                Select { items, distinct: branch.query.distinct, ..select }
-            });
-            let query = Query::union(branches);
-            self.inputs = outer;
-            self.views.push((id, query));
-        }
-        Source::named(&Ident::from(&view.name), alias)
-    }
+/// The condition that a row is of one partition, which is the same for every row.
+pub fn on_day(stored: Expr, day: Expr) -> Expr {
+    let ty = day.ty();
+    stored.equals(day.marked(Marker::Partition, ty))
 }
 
 /// The condition that a row is not soft-deleted, unless the input asks for those too.
 pub fn live(table: &Table, input: &Input, alias: &Ident) -> Expr {
-    match table.soft_delete.filter(|_| !input.with_deleted).map(|position| &table.columns[position]) {
-        Some(flag) => column::is_unset(flag, alias.col(&column::name(flag))),
-        None => TRUE,
-    }
+    let flag = table.soft_delete.filter(|_| !input.with_deleted).map(|position| &table.columns[position]);
+    flag.map_or(TRUE, |flag| column::is_unset(flag, alias.col(flag)))
 }

@@ -3,11 +3,12 @@
 use super::{Migrator, holds, renames::fold};
 use crate::{
     ir::{Column, ColumnId, ColumnRole, Load, Name, Output, Strategy, Table, TableName, Type, Value},
-    lower::{column, convert, zipper::Zipper},
     manifest,
+    refusal::Code,
     source::Span,
     sql::*,
     storage,
+    value::{column, convert, convert::Site, zipper::Zipper},
 };
 
 /// A table on its way from one shape to another.
@@ -33,8 +34,7 @@ impl Migrator<'_> {
         new: &Table,
         writers: &[(&Load, &Output)],
     ) {
-        let engine = self.backend.dialect.engine();
-        let (mut before, mut now) = (storage::target(old, engine), storage::target(new, engine));
+        let (mut before, mut now) = (storage::target(old), self.backend.target(new));
         let earlier = |column: &Column| {
             old.columns.iter().position(|had| self.options.renames.column(&old.name, &had.name) == fold(&column.name))
         };
@@ -83,7 +83,7 @@ impl Migrator<'_> {
             let own = target.columns.iter().find(|column| column.name == stored.name && column.ty != Type::Json);
             Column { not_null: false, ..own.cloned().unwrap_or(stored) }
         };
-        let target = storage::target(new, self.backend.dialect.engine());
+        let target = storage::target(new);
         let old_columns = columns.iter().map(|stored| {
             let definition = ColumnDefinition::new(Ident::from(&stored.name), stored.ty);
             (meaning(stored.clone(), old), ColumnDefinition { native: stored.native.clone(), ..definition })
@@ -105,7 +105,7 @@ impl Migrator<'_> {
                 ColumnDefinition { default: copied.and_then(|column| column.default.clone()), ..definition.clone() },
             )
         });
-        let key = old.key.iter().map(|&id| column::name(&old.columns[id])).collect();
+        let key = old.key.iter().map(|&id| Ident::from(&old.columns[id].name)).collect();
         let old_indexes = if now.indexes.is_empty() { Vec::new() } else { vec![storage::index(name, key)] };
         let (old_columns, new_columns) = (old_columns.collect(), new_columns.collect());
         self.reshape(
@@ -180,13 +180,13 @@ impl Migrator<'_> {
 
     fn fill(&mut self, table: &Table, id: ColumnId) {
         const N: Ident = Ident::plain("n");
-        const NUMBER: Ident = Ident::plain("etlc_number");
+        const NUMBER: Field = Field::plain("etlc_number", Type::BigInt);
         let Some(value) = filled_value(table, id) else { return };
-        let name = column::name(&table.columns[id]);
+        let name = Field::from(&table.columns[id]);
         let (using, value) = match value {
             Filled::Flag(value) => (None, value),
             Filled::Number { for_each_key } => {
-                let names = |ids: Vec<ColumnId>| ids.into_iter().map(|id| column::name(&table.columns[id]));
+                let names = |ids: Vec<ColumnId>| ids.into_iter().map(|id| Field::from(&table.columns[id]));
                 let identity: Vec<_> = names(
                     table.key.iter().copied().chain(table.history.as_ref().map(|history| history.from)).collect(),
                 )
@@ -194,23 +194,18 @@ impl Migrator<'_> {
                 let groups =
                     names(if for_each_key { table.key.clone() } else { Vec::new() }).map(|name| N.col(&name)).collect();
                 let window = Window::new(groups, identity.iter().map(|name| N.col(name).ascending()).collect());
-                let items =
-                    identity
-                        .iter()
-                        .map(|name| N.col(name).into())
-                        .chain([call_over(Op::RowNumber, [], window).named(&NUMBER)]);
+                let items = identity
+                    .iter()
+                    .map(|name| N.col(name).into())
+                    .chain([Aggregate::RowNumber.over([], window).named(&NUMBER)]);
                 let source = Source::query(Source::table(&table.name, &N).select(items), &N);
                 (
-                    Some(Using {
-                        source,
-                        on: identity.iter().map(|name| (TARGET.col(name), N.col(name))).collect(),
-                        moves_rows: false,
-                    }),
+                    Some(Using { source, on: identity.iter().map(|name| (TARGET.col(name), N.col(name))).collect() }),
                     N.col(&NUMBER),
                 )
             }
         };
-        let comment = format!("Fill in {}.{}.", table.name, name.text());
+        let comment = format!("Fill in {}.{}.", table.name, name.name.text());
         self.writes.push((
             Some(comment),
             Statement::Update(Change { table: table.name.clone(), using, filter: TRUE }, vec![(name, value)]),
@@ -249,7 +244,7 @@ impl Migrator<'_> {
             steps.push((format!("Add {}.{}.", now.name, definition.name.text()), Alteration::AddColumn(definition)));
         }
         // An engine that changes a column by replacing it cannot do so under an index.
-        let rebuilds_indexes = converts && self.backend.dialect.replaces_columns();
+        let rebuilds_indexes = converts && self.backend.syntax().ddl.replaces_columns;
         let is_among =
             |index: &Index, others: &[Index]| !rebuilds_indexes && others.iter().any(|other| other.name == index.name);
         let stale = table.old_indexes.iter().filter(|index| !is_among(index, &now.indexes));
@@ -303,8 +298,12 @@ impl Migrator<'_> {
         if keeps_values && (stored.not_null, &stored.default) == (to.not_null, &to.default) {
             return None;
         }
+        let site = Site { column: Some(label.to_string().into()), ..Site::UNKNOWN };
         let converted = |value: Expr| {
-            column::write(new, column::stage(new, convert::cast(column::read(old, value), old.ty, new.ty)))
+            column::write(
+                new,
+                column::stage(new, convert::cast(column::read(old, value, &site), old.ty, new.ty, &site)),
+            )
         };
         let is_wider = holds(new.ty, old.ty) && old.ty != Type::Native;
         let mut refusals = Vec::new();
@@ -322,23 +321,24 @@ impl Migrator<'_> {
             );
             // A value that does not fit fails here, before anything has changed.
             refusals.push((
-                converted(TARGET.col(&stored.name)).null().and(TARGET.col(&stored.name).not_null()),
+                converted(TARGET.col(stored)).null().and(TARGET.col(stored).not_null()),
                 format!("values that are no {is}"),
             ));
         }
         if to.not_null && !stored.not_null {
-            refusals.push((TARGET.col(&stored.name).null(), "NULLs".to_owned()));
+            refusals.push((TARGET.col(stored).null(), "NULLs".to_owned()));
         }
         for (condition, what) in refusals {
             let guard = Guard {
                 condition: Source::table(table, &TARGET).has(condition),
-                message: text(format!("ETL_BAD_VALUE: {label} has {what}")),
+                code: Some(Code::BadValue),
+                message: text(format!("{}: {label} has {what}", Code::BadValue)),
             };
-            self.guards.push((Some(format!("Refuse if {label} has {what}.")), Statement::Refuse(vec![guard])));
+            self.guards.push((Some(format!("Refuse if {label} has {what}.")), vec![guard].into()));
         }
         let is_plain = old.storage.is_none() && new.storage.is_none() && !matches!(old.ty, Type::Char(_));
         let needs_no_work = keeps_values || (is_wider && is_plain && (new.ty.is_number() || new.ty.is_text()));
-        let value = (!needs_no_work).then(|| converted(Expr::Own(to.name.clone())));
+        let value = (!needs_no_work).then(|| converted(Expr::Bare(Field::new(to.name.clone(), stored.ty))));
         let from = ColumnDefinition { name: to.name.clone(), ..stored.clone() };
         let comment = if was == is {
             format!("Change the constraints of {label}.")

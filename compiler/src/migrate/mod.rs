@@ -15,8 +15,7 @@ use crate::{
     backend::{Backend, Script},
     ir::TableName,
     manifest::Manifest,
-    sql::{Session, Statement},
-    write::Statements,
+    sql::{Session, Statement, Statements},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -81,7 +80,7 @@ impl Migrator<'_> {
             uses_time_zone: true,
             ..Session::default()
         };
-        let end = Statement::End { commit: true, temporary: Vec::new() };
+        let end = Statement::End { commit: true };
         let mut statements = vec![(None, Statement::Begin(session))];
         statements.extend(
             [self.guards, self.changes, self.writes, vec![(Some("Commit.".to_owned()), end)]].into_iter().flatten(),

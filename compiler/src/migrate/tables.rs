@@ -12,7 +12,7 @@ use super::{
 use crate::{
     ir::{Column, Load, Name, Output, Role, Table, TableName},
     manifest,
-    sql::{Alteration, Change, Expr, Ident, Statement, TARGET, TableDefinition, text},
+    sql::{Alteration, Change, Expr, Field, Ident, Statement, TARGET, TableDefinition, text},
     storage::{self, log},
 };
 
@@ -83,8 +83,8 @@ impl Migrator<'_> {
         for table in
             program.tables.iter().filter(|table| table.role == Role::Target && !kept.contains(&fold(&table.name)))
         {
-            new_tables.push(storage::target(table, self.backend.dialect.engine()));
-            new_tables.extend(self.backend.dialect.engine().takes_turns().then(|| storage::turns(&table.name)));
+            new_tables.push(self.backend.target(table));
+            new_tables.extend(self.backend.dialect.counts_writes.then(|| storage::write_counter(&table.name)));
             new_tables.extend(table.surrogate.map(|_| storage::surrogate_counter(table)));
             let outputs = writers.get(&fold(&table.name)).into_iter().flatten();
             new_tables.extend(outputs.filter_map(|(load, output)| storage::companion(program, load, output)));
@@ -147,9 +147,7 @@ impl Migrator<'_> {
     }
 
     fn create_schema(&mut self, table: &TableName, comment: String) -> String {
-        let engine = self.backend.dialect.engine();
-        let is_default =
-            matches!(&table.qualifiers[..], [schema] if Some(schema.text.as_str()) == engine.default_schema);
+        let is_default = matches!(&table.qualifiers[..], [schema] if Some(schema.text.as_str()) == self.backend.syntax().names.default_schema());
         if table.qualifiers.is_empty() || is_default {
             return comment;
         }
@@ -172,7 +170,7 @@ impl Migrator<'_> {
         }
         let mut comment = format!("Rename {old} to {new}.");
         if old.qualifiers != new.qualifiers {
-            if !self.backend.dialect.moves_tables() {
+            if !self.backend.syntax().ddl.moves_tables {
                 let engine = self.backend.dialect.name();
                 return self
                     .outcome
@@ -185,7 +183,7 @@ impl Migrator<'_> {
     }
 
     /// Changes a name in a table of the run log, in the rows of one target if that is given.
-    fn relabel(&mut self, table: &TableName, column: Ident, old: String, new: String, target: Option<&TableName>) {
+    fn relabel(&mut self, table: &TableName, column: Field, old: String, new: String, target: Option<&TableName>) {
         if old != new {
             let of_target = target.map(|target| is_logged(log::TARGET, storage::logged_table_name(target)));
             let comment = format!("Carry the runs of {old} over to {new}.");
@@ -206,11 +204,11 @@ impl Migrator<'_> {
         let companions =
             writers.iter().filter_map(|earlier| Some(companion_name(old, earlier.output.companion.as_ref()?)));
         let counter = old.surrogate.map(|_| storage::surrogate_counter(old).name);
-        let turns = self.backend.dialect.engine().takes_turns().then(|| storage::turns(&old.name).name);
+        let writes = self.backend.dialect.counts_writes.then(|| storage::write_counter(&old.name).name);
         [old.name.clone()]
             .into_iter()
             .chain(counter)
-            .chain(turns)
+            .chain(writes)
             .chain(companions)
             .for_each(|table| self.drop_table(&table));
         let filter = is_logged(log::TARGET, storage::logged_table_name(&old.name));
@@ -232,8 +230,8 @@ impl Migrator<'_> {
         let program = self.backend.program;
         let (old_name, new_name) = (storage::logged_table_name(&old.name), storage::logged_table_name(&new.name));
         self.relabel(&self.run_log(), log::TARGET, old_name, new_name, None);
-        if self.backend.dialect.engine().takes_turns() {
-            self.rename_table(&storage::turns(&old.name).name, &storage::turns(&new.name).name);
+        if self.backend.dialect.counts_writes {
+            self.rename_table(&storage::write_counter(&old.name).name, &storage::write_counter(&new.name).name);
         }
         match (old.surrogate, new.surrogate) {
             (Some(_), Some(_)) => {
@@ -254,7 +252,7 @@ impl Migrator<'_> {
             }
         }
         match (&gone[..], &fresh[..]) {
-            ([earlier], [(load, output)]) if earlier.output.strategy == output.strategy.name() => {
+            ([earlier], [(load, output)]) if earlier.output.strategy == output.strategy.kind().name() => {
                 self.outcome.notes.push(format!(
                     "the load {} takes over the runs of {} on {}",
                     load.name, earlier.load.name, new.name
@@ -321,6 +319,6 @@ fn companion_name(target: &Table, companion: &manifest::Companion) -> TableName 
     TableName { qualifiers: target.name.qualifiers.clone(), table: Name::bare(companion.name.clone()) }
 }
 
-fn is_logged(column: Ident, name: String) -> Expr {
+fn is_logged(column: Field, name: String) -> Expr {
     TARGET.col(&column).equals(text(name))
 }

@@ -1,10 +1,10 @@
 //! Which changes of type keep every value.
 
-use crate::{check::digits, ir::Type};
+use crate::ir::Type;
 
 /// Whether a column of type `wide` holds every value of type `narrow` as it is.
 pub fn holds(wide: Type, narrow: Type) -> bool {
-    match (wide, narrow, digits(wide), digits(narrow)) {
+    match (wide, narrow, wide.digits(), narrow.digits()) {
         _ if wide == narrow => true,
         (Type::Text, ..) => narrow.is_text(),
         (Type::Varchar(room), Type::Varchar(length) | Type::Char(length), ..)

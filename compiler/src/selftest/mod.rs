@@ -8,7 +8,7 @@ use self::checks::Checks;
 use crate::backend::{Backend, Options, RunDate, Script};
 use crate::dialect::Dialect;
 use crate::ir::{Attempt, Name, Program, Role, TableName, TestStep};
-use crate::plan::{Edit, Plan, Rows, Write};
+use crate::plan::{Edit, Plan, Selection, Write};
 use crate::source::SourceFile;
 use crate::sql::{Alteration, Session, Statement, TRUE, TableDefinition};
 use crate::{check, storage, strategy};
@@ -19,7 +19,7 @@ const CASES: &str = include_str!("cases.etl");
 const PREFIX: &str = "etlc_selftest_";
 
 pub struct Selftest {
-    dialect: &'static dyn Dialect,
+    dialect: &'static Dialect,
     program: Program,
     options: Options,
     results: TableName,
@@ -27,7 +27,7 @@ pub struct Selftest {
 
 impl Selftest {
     /// `schema` has the parts of the scratch schema's name.
-    pub fn new(dialect: &'static dyn Dialect, schema: &[Name], plain: bool) -> Self {
+    pub fn new(dialect: &'static Dialect, schema: &[Name], plain: bool) -> Self {
         let scratch =
             |name: &str| TableName { qualifiers: schema.to_vec(), table: Name::bare(format!("{PREFIX}{name}")) };
         let file = SourceFile { path: "cases.etl".into(), text: CASES.into() };
@@ -62,7 +62,7 @@ impl Selftest {
         append(&mut script, "The verdict", backend.script(Vec::new(), checks.verdict()));
         let session = Session { writes: true, creates_tables: true, ..Session::default() };
         let drops = tables.iter().map(|table| Statement::Alter(table.name.clone(), Alteration::Drop));
-        let end = Statement::End { commit: true, temporary: Vec::new() };
+        let end = Statement::End { commit: true };
         let statements = [Statement::Begin(session)].into_iter().chain(drops).chain([end]);
         let statements = statements.map(|statement| (None, statement)).collect();
         append(&mut script, "Drop the tables", backend.print(Vec::new(), statements));
@@ -105,9 +105,9 @@ impl Selftest {
         let mut script = backend.create(backend.closing(header, "selftest.sql", false), tables.to_vec());
         let emptied = |table: &Arc<TableDefinition>| Write {
             table: table.clone(),
-            edits: vec![(String::new(), Edit::Delete(Rows::Where(TRUE)))],
+            edits: vec![(None, Edit::Delete(Selection::Where(TRUE)))],
         };
-        let tables = tables.iter().filter(|table| table.columns[0].name != storage::TURN);
+        let tables = tables.iter().filter(|table| table.columns[0].name != storage::WRITES.name);
         let plan = Plan { writes: tables.map(emptied).collect(), ..Plan::default() };
         append(&mut script, "Remove what an earlier selftest has left", backend.script(Vec::new(), plan));
         script

@@ -16,7 +16,7 @@ pub enum Alteration {
     DropIndex(Ident),
     /// Sets the comments of the table and its columns.
     Describe(Arc<TableDefinition>),
-    /// To another schema only where [`crate::dialect::Dialect::moves_tables`].
+    /// To another schema only where the dialect `moves_tables`.
     Rename(TableName),
     Drop,
 }
@@ -26,7 +26,7 @@ pub enum Alteration {
 pub struct ColumnChange {
     pub from: ColumnDefinition,
     pub to: ColumnDefinition,
-    /// The new value in terms of the old, an [`Expr::Own`]. `None` if every value stays as it is.
+    /// The new value in terms of the old, an [`Expr::Bare`]. `None` if every value stays as it is.
     pub value: Option<Expr>,
 }
 

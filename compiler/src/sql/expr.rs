@@ -2,23 +2,19 @@ use std::ops;
 
 use smol_str::SmolStr;
 
-use super::{Ident, Op, Query};
+use super::{Call, Field, Ident, Order, Query};
 use crate::ir::{Type, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
     /// An alias and a column.
-    Column(Ident, Ident),
-    /// A column of the table that is being altered, which can have no alias.
-    Own(Ident),
-    /// All columns, as the only item of a `select`.
-    Star,
+    Column(Ident, Field),
+    /// A column where no alias can stand, such as in `alter table`.
+    Bare(Field),
     Literal(Value),
     Fact(Box<Fact>),
     /// The run date's text, as the caller gave it.
     RunParameter,
-    /// Where the engine keeps a row of the table with this alias.
-    RowId(Ident),
     Not(Box<Expr>),
     Negate(Box<Expr>),
     IsNull(Box<Expr>),
@@ -41,8 +37,7 @@ pub enum Expr {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fact {
     pub group: Ident,
-    pub name: Ident,
-    pub ty: Type,
+    pub field: Field,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,61 +54,33 @@ pub enum Operator {
     Divide,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Call {
-    pub callee: Callee,
-    pub arguments: Vec<Expr>,
-    pub distinct: bool,
-    pub over: Option<Window>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Callee {
-    Op(Op),
-    /// A declared function's spelling (see [`crate::ir::Spelling`]), and its result's type.
-    Template(SmolStr, Type),
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Window {
-    pub partition_by: Vec<Expr>,
-    pub order_by: Vec<Order>,
-    /// Offsets from the current row; `None` is unbounded.
-    pub rows: Option<(Option<i64>, Option<i64>)>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Order {
-    pub value: Expr,
-    pub descending: bool,
-    /// `None` for a value that is never NULL.
-    pub nulls_first: Option<bool>,
+impl Operator {
+    pub fn compares(self) -> bool {
+        !matches!(self, Self::Add | Self::Subtract | Self::Multiply | Self::Divide)
+    }
 }
 
 impl Fact {
     /// A name that no other fact of its script has.
     pub fn variable(&self) -> String {
-        format!("{}_{}", self.group.text(), self.name.text())
-    }
-}
-
-impl Window {
-    pub fn new(partition_by: Vec<Expr>, order_by: Vec<Order>) -> Self {
-        Self { partition_by, order_by, rows: None }
-    }
-}
-
-impl Order {
-    /// Says that the value may be NULL, which sorts least.
-    pub fn nullable(self) -> Self {
-        Self { nulls_first: Some(!self.descending), ..self }
+        format!("{}_{}", self.group.text(), self.field.name.text())
     }
 }
 
 pub const NULL: Expr = Expr::Literal(Value::Null);
 pub const TRUE: Expr = Expr::All(Vec::new());
+pub const FALSE: Expr = Expr::Any(Vec::new());
 
-pub fn int(value: i64) -> Expr {
+pub fn fact(group: &Ident, field: impl Into<Field>) -> Expr {
+    Expr::Fact(Box::new(Fact { group: group.clone(), field: field.into() }))
+}
+
+/// Digits with a point or an exponent, or too many for an integer.
+pub fn number(digits: impl Into<SmolStr>) -> Expr {
+    Expr::Literal(Value::Number(digits.into()))
+}
+
+pub const fn int(value: i64) -> Expr {
     Expr::Literal(Value::Int(value))
 }
 
@@ -121,29 +88,14 @@ pub fn text(value: impl Into<SmolStr>) -> Expr {
     Expr::Literal(Value::Text(value.into()))
 }
 
-pub fn call(op: Op, arguments: impl Into<Vec<Expr>>) -> Expr {
-    Expr::Call(Box::new(Call { callee: Callee::Op(op), arguments: arguments.into(), distinct: false, over: None }))
-}
-
-pub fn call_over(op: Op, arguments: impl Into<Vec<Expr>>, window: Window) -> Expr {
-    let over = Some(window);
-    Expr::Call(Box::new(Call { callee: Callee::Op(op), arguments: arguments.into(), distinct: false, over }))
-}
-
-pub fn count_rows() -> Expr {
-    call(Op::CountRows, [])
-}
-
-pub fn count_if(condition: Expr) -> Expr {
-    if condition == TRUE { count_rows() } else { when(condition, int(1)).apply(Op::Count) }
-}
-
 pub fn when(condition: Expr, value: Expr) -> Expr {
-    if condition == TRUE { value } else { Expr::Case(vec![(condition, value)], None) }
+    if condition.is_true() { value } else { Expr::Case(vec![(condition, value)], None) }
 }
 
 pub fn case(branches: impl IntoIterator<Item = (Expr, Expr)>, otherwise: Expr) -> Expr {
-    let branches: Vec<_> = branches.into_iter().filter(|(condition, _)| !condition.is_false()).collect();
+    let mut branches: Vec<_> = branches.into_iter().filter(|(condition, _)| !condition.is_false()).collect();
+    let always = branches.iter().position(|(condition, _)| condition.is_true());
+    let otherwise = always.and_then(|at| branches.drain(at..).next()).map_or(otherwise, |(_, value)| value);
     if branches.is_empty() { otherwise } else { Expr::Case(branches, Some(Box::new(otherwise))) }
 }
 
@@ -177,7 +129,7 @@ pub fn any(conditions: impl IntoIterator<Item = Expr>) -> Expr {
     for condition in conditions {
         match condition {
             Expr::Any(inner) => terms.extend(inner),
-            always if always == TRUE => return always,
+            always if always.is_true() => return always,
             other => terms.push(other),
         }
     }
@@ -216,24 +168,43 @@ macro_rules! comparisons {
 impl Expr {
     comparisons!(equals => Equal, unequal => NotEqual, below => Less, at_most => LessOrEqual, above => Greater, at_least => GreaterOrEqual);
 
+    pub fn is_true(&self) -> bool {
+        matches!(self, Expr::All(terms) if terms.is_empty())
+    }
+
     pub fn is_false(&self) -> bool {
         matches!(self, Expr::Any(terms) if terms.is_empty())
     }
 
-    /// Whether it sums up a group's rows. One over a window does not.
-    pub fn is_aggregate(&self) -> bool {
-        matches!(self, Expr::Call(call) if call.over.is_none() && match &call.callee {
-            Callee::Op(op) => matches!(op, Op::CountRows | Op::Count | Op::CountDistinct | Op::CountRemainders | Op::Sum | Op::Min | Op::Max),
-            Callee::Template(template, _) => template.contains("{over}"),
-        })
+    /// `Type::Null` if nothing says.
+    pub fn ty(&self) -> Type {
+        fn common<'e>(values: impl IntoIterator<Item = &'e Expr>) -> Type {
+            values.into_iter().map(Expr::ty).fold(Type::Null, |all, own| all.common(own).unwrap_or(all))
+        }
+        match self {
+            Self::Column(_, field) | Self::Bare(field) => field.ty,
+            Self::Fact(fact) => fact.field.ty,
+            Self::Literal(value) => value.ty(),
+            Self::Call(call) => call.ty,
+            Self::Concat(_) | Self::RunParameter => Type::Text,
+            Self::Negate(operand) => operand.ty(),
+            Self::Binary(operator, operands) if !operator.compares() => common(&**operands),
+            Self::Coalesce(values) => common(values),
+            Self::Case(branches, otherwise) => {
+                common(branches.iter().map(|(_, value)| value).chain(otherwise.as_deref()))
+            }
+            Self::Scalar(query) => query.branches[0].items[0].value.ty(),
+            Self::Not(_) | Self::IsNull(_) | Self::Binary(..) | Self::All(_) | Self::Any(_) => Type::Bool,
+            Self::In(..) | Self::InQuery(..) | Self::Exists(_) => Type::Bool,
+        }
     }
 
-    pub fn apply(self, op: Op) -> Expr {
-        call(op, [self])
-    }
-
-    pub fn convert(self, from: Type, to: Type) -> Expr {
-        if from == to { self } else { self.apply(Op::Convert { from, to }) }
+    /// The terms that `and` joins.
+    pub fn conjuncts(&mut self) -> &mut [Expr] {
+        match self {
+            Self::All(terms) => terms,
+            only => std::slice::from_mut(only),
+        }
     }
 
     pub fn null(self) -> Expr {
@@ -261,7 +232,11 @@ impl Expr {
 
     pub fn among(self, values: impl IntoIterator<Item = Expr>) -> Expr {
         let mut values: Vec<_> = values.into_iter().collect();
-        if values.len() == 1 { self.equals(values.swap_remove(0)) } else { Expr::In(Box::new(self), values) }
+        match values.len() {
+            0 => FALSE,
+            1 => self.equals(values.swap_remove(0)),
+            _ => Expr::In(Box::new(self), values),
+        }
     }
 
     pub fn within(self, query: impl Into<Query>) -> Expr {

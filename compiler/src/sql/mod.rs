@@ -1,16 +1,13 @@
-//! A small SQL tree that knows no dialect, and the one printer.
+//! A small, typed SQL tree that knows no engine.
 
 mod alteration;
+mod call;
 mod expr;
 mod name;
-mod op;
-mod print;
 mod query;
 mod rewriting;
 mod statement;
 mod transfer;
 mod walk;
 
-pub use self::{
-    alteration::*, expr::*, name::*, op::*, print::*, query::*, rewriting::*, statement::*, transfer::*, walk::*,
-};
+pub use self::{alteration::*, call::*, expr::*, name::*, query::*, rewriting::*, statement::*, transfer::*, walk::*};

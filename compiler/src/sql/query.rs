@@ -1,5 +1,6 @@
-use super::{Expr, Ident, Order, TRUE, TableRef, int};
-use crate::ir::TableName;
+use super::{Expr, Field, Ident, Order, TRUE, int};
+use crate::ir::{JoinKind, Spellings, TableName};
+use crate::template::Template;
 
 /// Only a statement's outermost query has `with`, since some engines allow it nowhere else.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -25,35 +26,47 @@ pub struct Select {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Item {
     pub value: Expr,
-    pub name: Option<Ident>,
+    pub name: Option<Field>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Source {
-    pub rows: Rows,
+    pub relation: Relation,
     pub alias: Ident,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Rows {
-    Table(TableRef),
+pub enum Relation {
+    Stored(TableName),
+    /// Rows that last for one run.
+    Stage(Ident),
+    /// A `with` query.
+    Named(Ident),
     Query(Box<Query>),
     /// A spelling that gives rows.
     Function(Box<Expr>),
-    /// A user's SQL, with `{run_date}` and `{run_time}` in it, and the values of those two.
-    Raw(Box<(std::sync::Arc<str>, [Expr; 2])>),
+    Raw(Box<RawQuery>),
+}
+
+/// A source that is a user's SQL.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RawQuery {
+    pub name: TableName,
+    pub sql: Spellings<Template>,
+    /// The run date and the run time.
+    pub arguments: [Expr; 2],
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Join {
-    pub kind: crate::ir::JoinKind,
+    pub kind: JoinKind,
     pub source: Source,
     pub on: Expr,
 }
 
 impl Expr {
-    pub fn named(self, name: &Ident) -> Item {
-        Item { value: self, name: Some(name.clone()) }
+    pub fn named(self, name: impl Into<Field>) -> Item {
+        Item { value: self, name: Some(name.into()) }
     }
 }
 
@@ -64,8 +77,8 @@ impl From<Expr> for Item {
 }
 
 impl Item {
-    /// The name of the column that it makes.
-    pub fn column(&self) -> Option<&Ident> {
+    /// The column that it makes.
+    pub fn column(&self) -> Option<&Field> {
         match (&self.name, &self.value) {
             (Some(name), _) | (None, Expr::Column(_, name)) => Some(name),
             _ => None,
@@ -75,19 +88,19 @@ impl Item {
 
 impl Source {
     pub fn table(name: &TableName, alias: &Ident) -> Self {
-        Self { rows: Rows::Table(TableRef::Stored(name.clone())), alias: alias.clone() }
+        Self { relation: Relation::Stored(name.clone()), alias: alias.clone() }
     }
 
     pub fn stage(name: &Ident, alias: &Ident) -> Self {
-        Self { rows: Rows::Table(TableRef::Stage(name.clone())), alias: alias.clone() }
+        Self { relation: Relation::Stage(name.clone()), alias: alias.clone() }
     }
 
     pub fn named(name: &Ident, alias: &Ident) -> Self {
-        Self { rows: Rows::Table(TableRef::Named(name.clone())), alias: alias.clone() }
+        Self { relation: Relation::Named(name.clone()), alias: alias.clone() }
     }
 
     pub fn query(query: impl Into<Query>, alias: &Ident) -> Self {
-        Self { rows: Rows::Query(Box::new(query.into())), alias: alias.clone() }
+        Self { relation: Relation::Query(Box::new(query.into())), alias: alias.clone() }
     }
 
     pub fn select<I: Into<Item>>(self, items: impl IntoIterator<Item = I>) -> Select {
@@ -116,17 +129,17 @@ impl Select {
         Self { filter: self.filter.and(condition), ..self }
     }
 
-    pub fn join_as(mut self, kind: crate::ir::JoinKind, source: Source, on: Expr) -> Self {
+    pub fn join_as(mut self, kind: JoinKind, source: Source, on: Expr) -> Self {
         self.joins.push(Join { kind, source, on });
         self
     }
 
     pub fn join(self, source: Source, on: Expr) -> Self {
-        self.join_as(crate::ir::JoinKind::Inner, source, on)
+        self.join_as(JoinKind::Inner, source, on)
     }
 
     pub fn left_join(self, source: Source, on: Expr) -> Self {
-        self.join_as(crate::ir::JoinKind::Left, source, on)
+        self.join_as(JoinKind::Left, source, on)
     }
 
     pub fn group_by(self, group_by: Vec<Expr>) -> Self {
@@ -139,6 +152,15 @@ impl Select {
 
     pub fn distinct(self) -> Self {
         Self { distinct: true, ..self }
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.from.iter().chain(self.joins.iter().map(|join| &join.source))
+    }
+
+    /// Names each bare column, so that it keeps its name if a pass changes its value.
+    pub fn pin_names(&mut self) {
+        self.items.iter_mut().filter(|item| item.name.is_none()).for_each(|item| item.name = item.column().cloned());
     }
 }
 
@@ -153,6 +175,12 @@ impl Query {
         Self { branches: branches.into_iter().collect(), ..Self::default() }
     }
 
+    /// Makes this query a named step, and selects from it under an alias.
+    pub fn pipe(self, name: &'static str, alias: &Ident, items: Vec<Item>, filter: Expr) -> Self {
+        let name = Ident::plain(name);
+        self.then(&name, Source::named(&name, alias).select(items).filter(filter))
+    }
+
     /// Makes this query a named step, and goes on with one that reads it.
     pub fn then(mut self, name: &Ident, next: impl Into<Query>) -> Self {
         let mut with = std::mem::take(&mut self.with);
@@ -162,8 +190,8 @@ impl Query {
         Self { with, ..next }
     }
 
-    /// The names of the columns that it makes.
-    pub fn columns(&self) -> Vec<Ident> {
+    /// The columns that it makes.
+    pub fn columns(&self) -> Vec<Field> {
         self.branches[0].items.iter().filter_map(Item::column).cloned().collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Expr, Ident, Query, Source, TableDefinition};
+use super::{Assignments, Expr, Query, Source, TableDefinition};
 use crate::ir::TableName;
 
 /// `merge` into a table, which has the alias [`super::TARGET`].
@@ -17,9 +17,9 @@ pub struct Merge {
 
 #[derive(Clone, Debug)]
 pub enum MergeAction {
-    Update(Vec<(Ident, Expr)>),
+    Update(Assignments),
     Delete,
-    Insert(Vec<(Ident, Expr)>),
+    Insert(Assignments),
 }
 
 /// Puts rows in the place of some or all of a table's. If it fails, those may be gone.

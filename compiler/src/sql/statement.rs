@@ -1,36 +1,37 @@
 use std::sync::Arc;
 
-use super::{Expr, Fact, Ident, Query, Source};
+use super::{Alteration, Expr, Fact, Field, Ident, Merge, Overwrite, Query, Select, Source, Transfer, concat, text};
 use crate::ir::{TableName, Type};
+use crate::refusal::Code;
 
 /// The alias of the table that an `update` or a `delete` changes.
 pub const TARGET: Ident = Ident::plain("t");
+
+/// Each under the comment that starts a step, or under none.
+pub type Statements = Vec<(Option<String>, Statement)>;
 
 /// One action. A dialect may need several of its own statements for it, or none.
 #[derive(Clone, Debug)]
 pub enum Statement {
     Begin(Session),
+    /// A pass's own statement that changes how its engine plans, and the reason for it.
+    Setting {
+        sql: &'static str,
+        why: &'static str,
+    },
     Stage(Stage),
-    Transfer(super::Transfer),
-    /// Names the columns of a query's one row, for [`super::Fact`]s to read.
+    Transfer(Transfer),
+    /// Names the columns of a query's one row, for [`Fact`]s to read.
     Facts(Ident, Query),
-    /// Sets a variable to each column of a query's one row.
-    Variables(Vec<Fact>, Query),
     /// Starts the transaction, where `Begin` has not.
     BeginWrites,
-    /// Fails with the message of the first guard whose condition is true.
-    Refuse(Vec<Guard>),
-    /// Whether the joins that follow may be loops.
-    Loops(bool),
-    Insert {
-        table: TableName,
-        columns: Vec<Ident>,
-        rows: Query,
-    },
-    Update(Change, Vec<(Ident, Expr)>),
+    Refuse(Refusal),
+    /// Into the columns that the query names.
+    Insert(TableName, Query),
+    Update(Change, Assignments),
     Delete(Change),
-    Merge(super::Merge),
-    Overwrite(super::Overwrite),
+    Merge(Merge),
+    Overwrite(Overwrite),
     /// Makes an ordinary table of a query's rows, in the place of any that has its name.
     Scratch(TableName, Query),
     /// If it exists.
@@ -39,12 +40,13 @@ pub enum Statement {
     Show(&'static str, Query),
     End {
         commit: bool,
-        temporary: Vec<(Ident, Temporary)>,
     },
     CreateSchema(Vec<Ident>),
     CreateTable(Arc<TableDefinition>),
-    Alter(TableName, super::Alteration),
+    Alter(TableName, Alteration),
 }
+
+pub type Assignments = Vec<(Field, Expr)>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Session {
@@ -54,56 +56,96 @@ pub struct Session {
     pub creates_tables: bool,
     /// A `timestamptz` may be read, converted or written.
     pub uses_time_zone: bool,
-    /// Those that the script will set.
+    /// Only where facts are variables: those that the script will set, and whether it reads the run date.
     pub variables: Vec<Fact>,
-}
-
-impl Session {
-    /// Whether the script needs the client's run date. Only known where facts are variables.
-    pub fn takes_date(&self, run_date: &crate::script::RunDate) -> bool {
-        *run_date == crate::script::RunDate::Client && self.variables.iter().any(|fact| fact.group == crate::lower::RUN)
-    }
+    pub takes_date: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub name: Ident,
     pub query: Query,
-    /// It may be worked out anew by each statement that reads it.
-    pub is_view: bool,
-    /// The columns by which later statements look its rows up.
-    pub lookup: Vec<Ident>,
-    /// Their staged types, for an engine that must know them to make an index.
-    pub lookup_types: Vec<Type>,
-    /// Even an engine that can hash them may look them up one by one.
-    pub is_looped_over: bool,
+    /// The columns by which later statements find its rows.
+    pub key: Vec<Field>,
+    pub form: Form,
+}
+
+/// How a stage is kept. Plans leave that to the engine's passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    Table,
+    /// A table with an index on its key, even on an engine that can hash.
+    Indexed,
+    /// Worked out anew by each statement that reads it.
+    View,
 }
 
 impl Stage {
     pub fn new(name: &Ident, query: impl Into<Query>) -> Self {
-        Self {
-            name: name.clone(),
-            query: query.into(),
-            is_view: false,
-            lookup: Vec::new(),
-            lookup_types: Vec::new(),
-            is_looped_over: false,
-        }
+        Self::keyed(name, query, Vec::new())
+    }
+
+    pub fn keyed(name: &Ident, query: impl Into<Query>, key: Vec<Field>) -> Self {
+        Self { name: name.clone(), query: query.into(), key, form: Form::Table }
+    }
+
+    pub fn view(name: &Ident, query: impl Into<Query>) -> Self {
+        Self { form: Form::View, ..Self::new(name, query) }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Temporary {
-    Table,
-    View,
-    Facts,
+/// Fails with the message of the first guard whose condition is true.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    /// One row that only these guards read, under the alias [`Refusal::ROW`].
+    pub row: Option<Query>,
+    pub guards: Vec<Guard>,
+}
+
+impl Refusal {
+    pub const ROW: Ident = Ident::plain("etlc_f");
+    pub const REASON: Field = Field::plain("reason", Type::Text);
+
+    /// The message to fail with, or NULL.
+    pub fn reason(&self) -> Expr {
+        match self.row {
+            Some(_) => super::scalar(self.query()),
+            None => first_refusal(&self.guards),
+        }
+    }
+
+    /// The same as a query of one row.
+    pub fn query(&self) -> Query {
+        let from = self.row.clone().map(|row| Source::query(row, &Self::ROW));
+        Select { from, ..Select::values([first_refusal(&self.guards).named(Self::REASON)]) }.into()
+    }
+}
+
+pub fn first_refusal(guards: &[Guard]) -> Expr {
+    Expr::Case(guards.iter().map(|guard| (guard.condition.clone(), guard.message.clone())).collect(), None)
+}
+
+impl From<Vec<Guard>> for Statement {
+    fn from(guards: Vec<Guard>) -> Self {
+        Self::Refuse(Refusal { row: None, guards })
+    }
 }
 
 #[derive(Clone, Debug)]
 pub struct Guard {
+    /// `None` if the message is passed on from elsewhere.
+    pub code: Option<Code>,
     pub condition: Expr,
     /// Never NULL while the condition is true.
     pub message: Expr,
+}
+
+impl Guard {
+    /// Its message is "CODE: subject: cause".
+    pub fn new(code: Code, subject: &str, condition: Expr, cause: impl IntoIterator<Item = Expr>) -> Self {
+        let opening = text([code.name(), ": ", subject, ": "].concat());
+        Self { code: Some(code), condition, message: concat([opening].into_iter().chain(cause)) }
+    }
 }
 
 /// Rows of a table, which has the alias [`TARGET`].
@@ -120,11 +162,13 @@ pub struct Using {
     pub source: Source,
     /// Values of the table, and the staged values that they equal.
     pub on: Vec<(Expr, Expr)>,
-    /// An update had better delete the rows and insert them again.
-    pub moves_rows: bool,
 }
 
 impl Change {
+    pub fn new(table: &TableName, filter: Expr) -> Self {
+        Self { table: table.clone(), using: None, filter }
+    }
+
     /// All that a row of the table, with its staged row, must meet.
     pub fn condition(&self) -> Expr {
         super::all(self.using.iter().map(Using::condition).chain([self.filter.clone()]))
@@ -184,6 +228,18 @@ impl ColumnDefinition {
     }
 }
 
+impl From<&ColumnDefinition> for Field {
+    fn from(column: &ColumnDefinition) -> Self {
+        Self::new(column.name.clone(), column.ty)
+    }
+}
+
+impl From<Field> for ColumnDefinition {
+    fn from(field: Field) -> Self {
+        Self::new(field.name, field.ty)
+    }
+}
+
 impl TableDefinition {
     pub fn new(name: TableName, columns: Vec<ColumnDefinition>, indexes: Vec<Index>) -> Self {
         Self {
@@ -197,6 +253,10 @@ impl TableDefinition {
             is_updated: false,
             suffix: None,
         }
+    }
+
+    pub fn field(&self, name: &Ident) -> Field {
+        self.columns.iter().find(|column| column.name == *name).expect("it is one of the columns").into()
     }
 
     /// The column that sets its files apart, on an engine that keeps tables as files.

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::{Expr, Ident, Query, Rows, Select, Source, Statement, TRUE};
+use super::{Expr, Ident, Query, Relation, Select, Source, Statement, TRUE};
 use crate::ir::TableName;
 
 /// A part is visited after the parts within it, so what a visitor puts in its place is not visited. Only the `enter`
@@ -32,9 +32,6 @@ pub trait Visitor {
 
     fn query(&mut self, _: &mut Query) {}
 
-    /// The query that was visited last is a step of a `with`.
-    fn step(&mut self, _name: &Ident) {}
-
     fn enters_subqueries(&self) -> bool {
         true
     }
@@ -44,6 +41,35 @@ impl<F: FnMut(&mut Expr)> Visitor for F {
     fn expr(&mut self, expr: &mut Expr) {
         self(expr);
     }
+}
+
+/// A method that goes one level down, and not into a subquery.
+macro_rules! each_operand {
+    ($name:ident, $iter:ident, $as_deref:ident, $($mut:tt)?) => {
+        pub fn $name<'e>(&'e $($mut)? self, visit: &mut dyn FnMut(&'e $($mut)? Expr)) {
+            match self {
+                Self::Column(..) | Self::Bare(_) | Self::Literal(_) | Self::Fact(_) | Self::RunParameter => {}
+                Self::Exists(_) | Self::Scalar(_) => {}
+                Self::Not(inner) | Self::Negate(inner) | Self::IsNull(inner) | Self::InQuery(inner, _) => visit(inner),
+                Self::Binary(_, operands) => operands.$iter().for_each(visit),
+                Self::All(parts) | Self::Any(parts) | Self::Concat(parts) | Self::Coalesce(parts) => {
+                    parts.$iter().for_each(visit);
+                }
+                Self::In(value, list) => [&$($mut)? **value].into_iter().chain(list).for_each(visit),
+                Self::Case(branches, otherwise) => {
+                    let parts = branches.$iter().flat_map(|(condition, value)| [condition, value]);
+                    parts.chain(otherwise.$as_deref()).for_each(visit);
+                }
+                Self::Call(call) => {
+                    call.arguments.$iter().chain(call.site.$as_deref()).for_each(&mut *visit);
+                    if let Some(window) = call.over.$as_deref() {
+                        let orders = window.order_by.$iter().map(|order| &$($mut)? order.value);
+                        window.partition_by.$iter().chain(orders).for_each(visit);
+                    }
+                }
+            }
+        }
+    };
 }
 
 impl Expr {
@@ -58,35 +84,25 @@ impl Expr {
         visitor.expr(self);
     }
 
-    /// Goes one level down, and not into a subquery.
-    pub fn each_operand(&mut self, visit: &mut dyn FnMut(&mut Expr)) {
-        match self {
-            Self::Column(..)
-            | Self::Own(_)
-            | Self::Star
-            | Self::Literal(_)
-            | Self::Fact(_)
-            | Self::RunParameter
-            | Self::RowId(_)
-            | Self::Exists(_)
-            | Self::Scalar(_) => {}
-            Self::Not(inner) | Self::Negate(inner) | Self::IsNull(inner) | Self::InQuery(inner, _) => visit(inner),
-            Self::Binary(_, operands) => operands.iter_mut().for_each(visit),
-            Self::All(parts) | Self::Any(parts) | Self::Concat(parts) | Self::Coalesce(parts) => {
-                parts.iter_mut().for_each(visit);
-            }
-            Self::In(value, list) => [&mut **value].into_iter().chain(list).for_each(visit),
-            Self::Case(branches, otherwise) => {
-                let parts = branches.iter_mut().flat_map(|(condition, value)| [condition, value]);
-                parts.chain(otherwise.as_deref_mut()).for_each(visit);
-            }
-            Self::Call(call) => {
-                let window = call.over.iter_mut().flat_map(|window| {
-                    window.partition_by.iter_mut().chain(window.order_by.iter_mut().map(|order| &mut order.value))
-                });
-                call.arguments.iter_mut().chain(window).for_each(visit);
-            }
-        }
+    each_operand!(each_operand, iter_mut, as_deref_mut, mut);
+    each_operand!(for_operands, iter, as_deref,);
+
+    /// Whether the test holds for it or any part of it, outside its subqueries.
+    pub fn contains(&self, test: &dyn Fn(&Expr) -> bool) -> bool {
+        let mut found = test(self);
+        self.for_operands(&mut |operand| found = found || operand.contains(test));
+        found
+    }
+
+    pub fn is_subquery(&self) -> bool {
+        matches!(self, Self::Exists(_) | Self::Scalar(_) | Self::InQuery(..))
+    }
+
+    /// Whether it names a column whose alias passes the test, in a subquery or not.
+    pub fn names(&mut self, test: impl Fn(&Ident) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |part: &mut Expr| found |= matches!(part, Expr::Column(alias, _) if test(alias)));
+        found
     }
 
     /// Replaces the expression with one that is made of it.
@@ -97,10 +113,7 @@ impl Expr {
 
 impl Query {
     pub fn walk(&mut self, visitor: &mut dyn Visitor) {
-        for (name, step) in &mut self.with {
-            step.walk(visitor);
-            visitor.step(name);
-        }
+        self.with.iter_mut().for_each(|(_, step)| step.walk(visitor));
         self.branches.iter_mut().for_each(|branch| branch.walk(visitor));
         walk_all(self.order_by.iter_mut().map(|order| &mut order.value), visitor);
         visitor.query(self);
@@ -127,33 +140,46 @@ impl Select {
 
 impl Source {
     pub fn walk(&mut self, visitor: &mut dyn Visitor) {
-        match &mut self.rows {
-            Rows::Table(_) => {}
-            Rows::Query(query) => walk_subquery(query, visitor),
-            Rows::Raw(raw) => walk_all(&mut raw.1, visitor),
-            Rows::Function(call) => call.walk(visitor),
+        match &mut self.relation {
+            Relation::Stored(_) | Relation::Stage(_) | Relation::Named(_) => {}
+            Relation::Query(query) => walk_subquery(query, visitor),
+            Relation::Raw(raw) => walk_all(&mut raw.arguments, visitor),
+            Relation::Function(call) => call.walk(visitor),
         }
         visitor.source(self);
     }
 }
 
 impl Statement {
+    /// Its one query, if it has one that may start with `with`.
+    pub fn query(&mut self) -> Option<&mut Query> {
+        match self {
+            Self::Stage(stage) => Some(&mut stage.query),
+            Self::Overwrite(overwrite) => Some(&mut overwrite.rows),
+            Self::Facts(_, query) | Self::Scratch(_, query) | Self::Show(_, query) | Self::Insert(_, query) => {
+                Some(query)
+            }
+            Self::Refuse(refusal) => refusal.row.as_mut(),
+            _ => None,
+        }
+    }
+
     /// The table that it writes is no source.
     pub fn walk(&mut self, visitor: &mut dyn Visitor) {
+        self.query().into_iter().for_each(|query| query.walk(visitor));
         match self {
-            Self::Stage(stage) => stage.query.walk(visitor),
-            Self::Overwrite(overwrite) => overwrite.rows.walk(visitor),
-            Self::Facts(_, query) | Self::Variables(_, query) | Self::Scratch(_, query) | Self::Show(_, query) => {
-                query.walk(visitor);
-            }
-            Self::Insert { rows, .. } => rows.walk(visitor),
-            Self::Refuse(guards) => {
-                walk_all(guards.iter_mut().flat_map(|guard| [&mut guard.condition, &mut guard.message]), visitor);
+            Self::Refuse(refusal) => {
+                walk_all(
+                    refusal.guards.iter_mut().flat_map(|guard| [&mut guard.condition, &mut guard.message]),
+                    visitor,
+                );
             }
             Self::Merge(merge) => merge.source.walk(visitor),
             Self::Update(change, _) | Self::Delete(change) => {
                 change.using.iter_mut().for_each(|using| using.source.walk(visitor));
                 visitor.changed(&change.table);
+                let pairs = change.using.iter_mut().flat_map(|using| &mut using.on);
+                walk_all(pairs.map(|(_, staged)| staged), visitor);
                 walk_filter(&mut change.filter, visitor);
             }
             _ => {}

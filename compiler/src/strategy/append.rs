@@ -1,21 +1,25 @@
 //! Adds the batch, once.
 
-use super::shared::{B, Batch, Counts, Job, R, Swap, T};
-use crate::ir::{self, BinaryOp, ColumnId, ExprKind, Load, Output, Period, Program, Relation, Type, Value};
-use crate::lower::{self, column};
-use crate::plan::{Edit, Rows};
+use super::shared::run_log::{self, Clock};
+use super::shared::swap::{self, Swap};
+use super::shared::{B, Batch, Counts, Planner, R, T, Target, surrogate::Surrogates};
+use crate::ir::{self, BinaryOp, ColumnId, ExprKind, Load, Output, Period, Program, Relation, Value};
+use crate::plan::{Edit, Rule, Scan, Selection};
+use crate::refusal::Code;
 use crate::sql::{Op, Source, TRUE, int, text};
 use crate::storage::log;
+use crate::value::{self, column};
 
-pub fn load(job: &mut Job, batch: &Batch) -> Counts {
-    let size = job.guard_whole_batch(batch, |_, _| {});
-    if !job.table.key.is_empty() {
-        let taken = batch.rows().select(job.key_of(&B)).filter(job.target(&T).has(job.same_key(&T, &B)));
-        let mut survey = job.survey("taken", Source::query(taken, &B));
-        survey.forbid("ETL_DUPLICATE_KEY", "taken_keys", TRUE, job.key_text(&B), "keys that the target already has");
-        job.conclude("Refuse keys that the target already has.", survey);
+pub fn load<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: &Batch) -> Counts {
+    let size = swap::guard_batch(planner, target, batch, None);
+    if !target.key.is_empty() {
+        let taken = batch.rows().select(B.items(&target.key)).filter(target.rows(&T).has(target.same_key(&T, &B)));
+        let mut scan = Scan::new(target.name("taken"), Source::query(taken, &B), &target.subject);
+        let (offenders, example) = ("keys that the target already has", target.describe_key(&B));
+        scan.forbid(Rule { code: Code::DuplicateKey, name: "taken_keys", is_broken: TRUE, offenders, example });
+        planner.scan("Refuse keys that the target already has.", scan);
     }
-    job.swap(batch, size, Swap { old: None, replaced: None, own: Vec::new() })
+    swap::write(planner, target, batch, size, Swap::default())
 }
 
 /// The partition column and its days after the run date, if they say which run added a row.
@@ -25,24 +29,22 @@ pub fn stamp(program: &Program, load: &Load, output: &Output) -> Option<(ColumnI
     Some((partition, days_after_run(program, load.query.as_ref()?, &stamp.value)?))
 }
 
-pub fn rewind(job: &mut Job) {
-    let (partition, offset) = stamp(job.setting.program, job.load, job.output).expect("the load has a rewind");
-    let clock = job.clock();
-    if clock.ty() != Type::Date {
-        let mut facts = job.facts("log");
+pub fn rewind(planner: &mut Planner, target: &Target) {
+    let (partition, offset) = stamp(planner.program, target.load, target.output).expect("the load has a rewind");
+    if Clock::of(target) == Clock::Time {
+        let (mut facts, (runs, is_own)) = (target.facts("log"), run_log::own_runs(planner, target));
         let is_earlier =
-            R.col(&log::RUN_DATE).equals(lower::run_date()).and(R.col(&log::RUN_TIME).below(lower::run_time()));
-        let earlier = facts.count("earlier_runs", is_earlier.and(R.col(&log::INSERTED).above(int(0))));
-        let (run_log, is_own) = (job.run_log(), job.is_own_run(&R));
-        job.learn_from("A partition can only be removed whole.", facts, run_log, is_own);
+            R.col(log::RUN_DATE).equals(value::run_date()).and(R.col(log::RUN_TIME).below(value::run_time()));
+        let earlier = facts.count("earlier_runs", is_earlier.and(R.col(log::INSERTED).above(int(0))));
+        planner.aggregate("A partition can only be removed whole.", facts, runs, is_own);
         let cause = "an earlier run that day added rows to the same partition; rewind from the start of the day";
-        job.refuse("ETL_BAD_RUN_DATE", earlier.above(int(0)), [text(cause)]);
+        planner.refuse(target, Code::BadRunDate, earlier.above(int(0)), [text(cause)]);
     }
-    job.retire_numbers();
-    let first = if offset == 0 { lower::run_date() } else { lower::run_date().apply(Op::ShiftDays(offset)) };
-    let is_rewound = T.col(&job.column_name(partition)).at_least(column::stage(job.column(partition), first));
-    let rows = Rows::Where(is_rewound.and(job.in_scope(&T)));
-    job.write("Remove the rows that the runs added.", Edit::Delete(rows));
+    Surrogates::retire(planner, target);
+    let first = if offset == 0 { value::run_date() } else { value::run_date().apply(Op::ShiftDays(offset)) };
+    let is_rewound = T.col(target.column(partition)).at_least(column::stage(target.column(partition), first));
+    let rows = Selection::Where(is_rewound.and(target.scope.clone()));
+    planner.write(target, "Remove the rows that the runs added.", Edit::Delete(rows));
 }
 
 /// How many days a stamp is after the run date, if that is all that it is.
@@ -62,13 +64,13 @@ fn days_after_run(program: &Program, query: &ir::Query, stamp: &ir::Expr) -> Opt
 
 fn column_days(program: &Program, query: &ir::Query, stamp: &ir::Expr) -> Option<i64> {
     let ExprKind::Column(id, position) = stamp.kind else {
-        return days_after_run(program, query, stamp).filter(|_| lower::is_constant(stamp));
+        return days_after_run(program, query, stamp).filter(|_| stamp.is_constant());
     };
     let input = query.inputs.iter().find(|input| input.id == id)?;
     match (input.relation, &input.period) {
         (Relation::Table(table), Period::Changes) if program[table].partition == Some(position) => Some(0),
         (Relation::Table(table), Period::AsOf(moment))
-            if program[table].partition == Some(position) && lower::is_constant(moment) =>
+            if program[table].partition == Some(position) && moment.is_constant() =>
         {
             days_after_run(program, query, moment)
         }

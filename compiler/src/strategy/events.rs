@@ -5,158 +5,150 @@
 
 use std::sync::Arc;
 
-use super::shared::{B, Batch, C, Counts, E, Job, P, Past, Points, T, Wanted, items, names, stored_items};
-use crate::ir::{self, Type, Value};
-use crate::lower::zipper::Zipper;
-use crate::lower::{column, convert};
-use crate::plan::{Edit, Rows};
+use super::shared::reconcile::{Wanted, reconcile};
+use super::shared::run_log::{Clock, Past};
+use super::shared::timeline::{self, P, PLACE, Points};
+use super::shared::{B, Batch, C, Counts, E, Planner, T, Target, guards, latest, surrogate::Surrogates};
+use crate::ir::{self, Type};
+use crate::plan::{Edit, Selection};
 use crate::sql::{
-    Expr, Ident, Item, Op, Query, Select, Source, TRUE, TableDefinition, Window, call_over, case, count_rows, int,
+    Aggregate, Expr, FALSE, Field, Ident, Item, Query, Select, Source, TRUE, TableDefinition, Window, case, count_rows,
+    int, scalar,
 };
-use crate::storage::{self, AT, ATTEMPT, DELETED, RUN};
+use crate::storage::{self, ATTEMPT, DELETED, RUN, event_time};
+use crate::value::convert::{Site, null};
+use crate::value::{column, zipper::Zipper};
 
-pub fn load(job: &mut Job, batch: &Batch, past: &Past) -> Counts {
-    let events = Arc::new(storage::events(job.table, job.load, job.output));
-    job.guard_keys(batch);
-    let mut survey = job.survey_batch(batch);
-    job.survey_values(&mut survey, !batch.deletes());
-    job.conclude("Refuse rows that cannot be loaded.", survey);
+pub fn load<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: &Batch, past: &Past) -> Counts {
+    let events = Arc::new(storage::events(target.table, target.load, target.output));
+    guards::keys(planner, target, batch);
+    let mut scan = guards::scan_batch(planner, target, batch);
+    guards::values(&mut scan, target, batch, !batch.deletes());
+    planner.scan("Refuse rows that cannot be loaded.", scan);
 
-    let (keys, key) = (job.name("touched"), job.key());
-    let touched = batch.rows().select(job.key_of(&B)).distinct();
-    job.stage("The keys that the batch has events for.", &keys, touched, key);
-    let deleted = if batch.has(&DELETED) { B.col(&DELETED) } else { int(0) };
-    let mut event = job.point(&B, Some(items(&names(&job.values()), &B)), B.col(&AT), deleted);
-    event.extend(items(&latest(job), &B));
-    event.extend([job.clock().this_run_time().named(&RUN), past.number.clone().named(&ATTEMPT)]);
-    let arrived = Query::union([batch.rows().select(event)].into_iter().chain(adopted(job, &keys, &events)));
-    let (arrivals, columns) = (job.name("arrivals"), arrived.columns());
-    job.stage(
+    let (keys, arrivals) = (target.name("touched"), target.name("arrivals"));
+    planner.stage(
+        "The keys that the batch has events for.",
+        &keys,
+        batch.rows().select(B.items(&target.key)).distinct(),
+        &target.key,
+    );
+    let deleted = if batch.deletes().is_false() { int(0) } else { B.col(DELETED) };
+    let time = B.col(event_time(effective(target).ty)).into();
+    let mut event = timeline::point(target, &B, Some(B.items(target.values())), time, deleted);
+    event.extend(B.items(storage::latest(target.output)));
+    event.extend([Clock::of(target).this_run_time().named(RUN), past.number.clone().named(ATTEMPT)]);
+    let arrived = Query::union([batch.rows().select(event)].into_iter().chain(adopted(target, &keys, &events)));
+    let columns = arrived.columns();
+    planner.stage(
         "The new events. For a key that has had none, the target's own rows count as events too.",
         &arrivals,
         arrived,
-        Vec::new(),
+        &[],
     );
 
-    let new = Source::stage(&arrivals, &C).select(items(&columns, &C));
-    job.edit(&events, "Keep the events.", Edit::Insert { columns: columns.clone(), rows: new.clone().into() });
-    let known = Query::union([kept(job, &keys, &events, &columns), new]);
-    replay(job, known, keys, job.output.max_removed.is_some())
+    let new = Source::stage(&arrivals, &C).select(C.items(&columns));
+    planner.plan.edit(&events, "Keep the events.", Edit::Insert(new.clone().into()));
+    let known = Query::union([kept(target, &keys, &events, &columns), new]);
+    replay(planner, target, known, keys, target.output.max_removed.is_some())
 }
 
-pub fn rewind(job: &mut Job) {
-    let events = Arc::new(storage::events(job.table, job.load, job.output));
-    let from = job.clock().this_run_time();
-    let (keys, key) = (job.name("touched"), job.key());
+pub fn rewind(planner: &mut Planner, target: &Target) {
+    let events = Arc::new(storage::events(target.table, target.load, target.output));
+    let (from, keys) = (Clock::of(target).this_run_time(), target.name("touched"));
     let touched =
-        Source::table(&events.name, &E).select(job.key_of(&E)).filter(E.col(&RUN).at_least(from.clone())).distinct();
-    job.stage("The keys that the runs brought events for.", &keys, touched, key);
-    let columns: Vec<_> = events.columns.iter().map(|column| column.name.clone()).collect();
-    let remaining = kept(job, &keys, &events, &columns).filter(E.col(&RUN).null().or(E.col(&RUN).below(from.clone())));
-    replay(job, remaining.into(), keys, false);
-    job.edit(&events, "Forget the events.", Edit::Delete(Rows::Where(T.col(&RUN).at_least(from))));
+        Source::table(&events.name, &E).select(E.items(&target.key)).filter(E.col(RUN).at_least(from.clone()));
+    planner.stage("The keys that the runs brought events for.", &keys, touched.distinct(), &target.key);
+    let columns: Vec<_> = events.columns.iter().map(Field::from).collect();
+    let remaining = kept(target, &keys, &events, &columns).filter(E.col(RUN).null().or(E.col(RUN).below(from.clone())));
+    replay(planner, target, remaining.into(), keys, false);
+    planner.plan.edit(&events, "Forget the events.", Edit::Delete(Selection::Where(T.col(RUN).at_least(from))));
 }
 
-fn latest(job: &Job) -> Vec<Ident> {
-    (0..job.output.latest.len()).map(storage::latest).collect()
+fn effective<'a>(target: &Target<'a>) -> &'a ir::Expr {
+    target.output.effective.as_ref().expect("only loads with `effective` have events")
 }
 
-fn effective<'a>(job: &Job<'_, 'a>) -> &'a ir::Expr {
-    job.output.effective.as_ref().expect("only loads with `effective` have events")
-}
-
-fn kept(job: &Job, keys: &Ident, events: &TableDefinition, columns: &[Ident]) -> Select {
-    Source::stage(keys, &C).select(items(columns, &E)).join(Source::table(&events.name, &E), job.same_key(&E, &C))
+fn kept(target: &Target, keys: &Ident, events: &TableDefinition, columns: &[Field]) -> Select {
+    Source::stage(keys, &C).select(E.items(columns)).join(Source::table(&events.name, &E), target.same_key(&E, &C))
 }
 
 /// The target's rows as events of no run, for the keys that have had none.
-fn adopted(job: &Job, keys: &Ident, events: &TableDefinition) -> Vec<Select> {
-    let null = |ty: Type| convert::literal(&Value::Null, ty);
+fn adopted(target: &Target, keys: &Ident, events: &TableDefinition) -> Vec<Select> {
+    let time = effective(target);
     let event = |has_values: bool, at: Expr, attempt: i64, filter: Expr| {
-        let values = has_values.then(|| stored_items(&job.values(), &T));
-        let mut event = job.point(&T, values, at, int((!has_values).into()));
-        event.extend(job.output.latest.iter().map(|value| Item::from(null(value.ty))));
+        let values = has_values.then(|| column::staged_items(&target.values(), &T));
+        let mut event = timeline::point(target, &T, values, at.named(event_time(time.ty)), int((!has_values).into()));
+        event.extend(target.output.latest.iter().map(|value| Item::from(null(value.ty))));
         event.extend([null(Type::Timestamp).into(), int(attempt).into()]);
-        let is_new = !Source::table(&events.name, &E).has(job.same_key(&E, &C));
-        Source::stage(keys, &C).select(event).join(job.target(&T), job.same_key(&T, &C)).filter(is_new.and(filter))
+        let is_new = !Source::table(&events.name, &E).has(target.same_key(&E, &C));
+        Source::stage(keys, &C).select(event).join(target.rows(&T), target.same_key(&T, &C)).filter(is_new.and(filter))
     };
-    if let Some(zipper) = Zipper::of(job.table) {
+    if let Some(zipper) = Zipper::of(target.table) {
         return vec![event(true, zipper.start(&T), 1, TRUE), event(false, zipper.end(&T), 0, zipper.is_closed(&T))];
     }
     // A row knows its time only if a column holds it; without one it is older than any event.
-    let time = effective(job);
-    let holder = job
+    let holder = target
         .mapped(|mapping| mapping.value == *time)
         .into_iter()
-        .find(|declared| convert::working_type(declared.ty) == convert::working_type(time.ty));
-    let at = holder.map_or(null(time.ty), |declared| column::read(declared, T.col(&column::name(declared))));
-    if job.table.soft_delete.is_none() {
+        .find(|declared| declared.ty.working() == time.ty.working());
+    let at = holder.map_or(null(time.ty), |declared| column::read(declared, T.col(declared), &Site::UNKNOWN));
+    if target.table.soft_delete.is_none() {
         return vec![event(true, at, 0, TRUE)];
     }
-    let is_live = job.is_live(&T);
+    let is_live = target.is_live(&T);
     vec![event(true, case([(is_live.clone(), at.clone())], null(time.ty)), 0, TRUE), event(false, at, 1, !is_live)]
 }
 
 /// Writes what these events make of the keys in the stage `keys`.
-fn replay(job: &mut Job, events: Query, keys: Ident, limits_removals: bool) -> Counts {
-    let zipper = Zipper::of(job.table);
-    let mut precedence = job.latest_first(&P);
-    precedence.extend([P.col(&RUN).descending().nullable(), P.col(&ATTEMPT).descending()]);
-    let points =
-        Points { query: events, precedence, is_settled: !TRUE, untimed: zipper.is_none().then_some(effective(job).ty) };
+fn replay(planner: &mut Planner, target: &Target, events: Query, keys: Ident, limits_removals: bool) -> Counts {
+    let (zipper, mut precedence) = (Zipper::of(target.table), latest::latest_first(target, &P));
+    precedence.extend([P.col(RUN).descending().nullable(), P.col(ATTEMPT).descending()]);
+    let time = event_time(effective(target).ty);
+    let points = Points { query: events, time, may_be_untimed: zipper.is_none(), precedence, is_settled: FALSE };
     let wanted = Wanted {
-        query: match zipper {
-            Some(zipper) => job.versions(zipper, points, TRUE),
-            None => last_states(job, points),
+        rows: match zipper {
+            Some(zipper) => timeline::versions(target, zipper, points, TRUE),
+            None => last_states(target, points),
         },
         comment: "Replay those keys' events, and find where the target differs.",
         keys: (keys.clone(), TRUE),
         replaces: TRUE,
-        are_many: zipper.is_some(),
-        values: job.values(),
-        compared: job.repeatable_values(),
+        compared: target.repeatable_values(),
         occasion: "Write the target",
     };
-    let numbers = job.read_numbers();
-    let reconciled = job.reconcile(wanted, numbers.as_ref());
+    let surrogates = Surrogates::read(planner, target);
+    let reconciled = reconcile(planner, target, wanted, surrogates.as_ref());
     if limits_removals {
-        let is_live = |job: &Job, alias: &Ident| zipper.map_or(job.is_live(alias), |zipper| zipper.is_open(alias));
-        let stays = job.stage_has_key(&reconciled.wanted, &B, &T, is_live(job, &B));
-        let gone = Source::stage(&keys, &C)
-            .select([count_rows()])
-            .join(job.target(&T), job.same_key(&T, &C))
-            .filter(is_live(job, &T).and(!stays));
-        let live = job.in_scope(&T).and(is_live(job, &T));
-        let mut facts = job.facts("sizes");
-        let removed = facts.add("deletes", Type::BigInt, crate::sql::scalar(gone));
-        job.learn("Count the keys that go.", facts);
-        job.guard_removed_keys(removed, live, None);
+        let is_live = |alias: &Ident| zipper.map_or(target.is_live(alias), |zipper| zipper.is_open(alias));
+        let stays = Source::stage(&reconciled.wanted, &B).has(target.same_key(&B, &T).and(is_live(&B)));
+        let gone = Source::stage(&keys, &C).select([count_rows()]).join(target.rows(&T), target.same_key(&T, &C));
+        let mut facts = target.facts("sizes");
+        let removed = facts.add("deletes", Type::BigInt, scalar(gone.filter(is_live(&T).and(!stays))));
+        planner.compute("Count the keys that go.", facts);
+        guards::removed_keys(planner, target, removed, target.scope.clone().and(is_live(&T)), None);
     }
-    job.write_reconciled(reconciled, numbers.as_ref(), None)
+    surrogates.iter().for_each(|surrogates| surrogates.spend(planner, target, reconciled.counts.inserted.clone()));
+    reconciled.write(planner, target)
 }
 
 /// Each key's last version, unless it has ended and the table has no flag to say so.
-fn last_states(job: &Job, points: Points) -> Query {
-    const BOUNDARIES: Ident = Ident::plain("etlc_boundaries");
-    const STATES: Ident = Ident::plain("etlc_states");
-    const PLACE: Ident = Ident::plain("etlc_place");
-    const ENDED: Ident = Ident::plain("etlc_ended");
-    let columns: Vec<_> = job.key().into_iter().chain(names(&job.values())).collect();
-    let last_first = Window::new(job.key_of(&P), Points::order(points.untimed, Expr::descending));
-    let mut states = items(columns.iter().chain([&DELETED]), &P);
-    states.push(call_over(Op::RowNumber, [], last_first).named(&PLACE));
+fn last_states(target: &Target, points: Points) -> Query {
+    const ENDED: Field = Field::plain("etlc_ended", Type::Int);
+    let (columns, last_first) =
+        (timeline::columns(target), Window::new(P.cols(&target.key), points.order(Expr::descending)));
+    let mut states = P.items(columns.iter().chain([&DELETED]));
+    states.push(Aggregate::RowNumber.over([], last_first.clone()).named(PLACE));
 
     // Deletes never follow each other, so a version in second place has ended unless another is first.
-    let mut row = items(&columns, &P);
-    let mut is_last = P.col(&PLACE).equals(int(1));
-    if let [Some((flag, set)), Some((_, unset))] = [true, false].map(|value| job.set_flag(job.table.soft_delete, value))
+    let (mut row, mut is_last) = (P.items(&columns), P.col(PLACE).equals(int(1)));
+    if let [Some((flag, set)), Some((_, unset))] =
+        [true, false].map(|value| target.set_flag(target.table.soft_delete, value))
     {
-        let last_first = Window::new(job.key_of(&P), Points::order(points.untimed, Expr::descending));
-        states.push(call_over(Op::FirstValue, [P.col(&DELETED)], last_first).named(&ENDED));
-        is_last = P.col(&PLACE).equals(P.col(&ENDED) + int(1));
-        row.push(case([(P.col(&ENDED).equals(int(1)), set)], unset).named(&flag));
+        states.push(Aggregate::FirstValue.over([P.col(DELETED)], last_first).named(ENDED));
+        is_last = P.col(PLACE).equals(P.col(ENDED) + int(1));
+        row.push(case([(P.col(ENDED).equals(int(1)), set)], unset).named(flag));
     }
-    job.boundaries(points)
-        .then(&BOUNDARIES, Source::named(&BOUNDARIES, &P).select(states))
-        .then(&STATES, Source::named(&STATES, &P).select(row).filter(is_last.and(P.col(&DELETED).equals(int(0)))))
+    let states = timeline::boundaries(target, points).pipe("etlc_boundaries", &P, states, TRUE);
+    states.pipe("etlc_states", &P, row, is_last.and(P.col(DELETED).equals(int(0))))
 }

@@ -1,4 +1,4 @@
-//! From a load to its plan: one file a strategy, and under `shared` what several of them do. None names a dialect.
+//! From a load to its plan: one file a strategy, and under `shared` what several of them do. None knows an engine.
 
 mod append;
 mod cleanup;
@@ -7,6 +7,7 @@ mod history;
 mod preview;
 mod replace;
 mod replace_partition;
+mod rerun;
 mod ring;
 mod shared;
 mod splice;
@@ -14,63 +15,76 @@ mod undo;
 mod upsert;
 mod verify;
 
-pub use self::shared::{ACTION, Setting, watermarked};
-use self::shared::{Counts, Job, Planner};
+use std::sync::Arc;
+
+use self::shared::run_log::{self, Past};
+pub use self::shared::watermark::watermarked;
+use self::shared::{Batch, Counts, Planner, Target, batch, inputs, watermark};
 pub use self::verify::verify;
 use crate::ir::{Load, Program, Strategy};
-use crate::plan::Plan;
+use crate::plan::{Match, Plan, Step};
+use crate::sql::TableDefinition;
 
-pub fn load(setting: &Setting, load: &Load) -> Plan {
-    let mut planner = Planner::new(setting, load);
-    let runs = prepare(&mut planner);
-    planner.record(runs);
-    planner.plan.unloads =
-        crate::file::unload(load.outputs.iter().map(|output| &setting.program[output.table]), setting.files);
+pub fn load(program: &Program, load: &Load, run_log: &Arc<TableDefinition>) -> Plan {
+    let mut planner = Planner::new(program, load, run_log);
+    let targets = planner.targets();
+    let runs = run(&mut planner, &targets);
+    run_log::record(&mut planner, &targets, runs);
+    planner.plan.unloads = crate::file::unload(targets.iter().map(|target| target.table));
     planner.finish()
 }
 
 /// The plan of a load, showing what it would write instead of writing it.
-pub fn preview(setting: &Setting, load: &Load) -> Plan {
-    let mut planner = Planner::new(setting, load);
-    let runs = prepare(&mut planner);
-    preview::of(planner.finish(), setting.program, load, runs.into_iter().map(|(_, counts)| counts))
+pub fn preview(program: &Program, load: &Load, run_log: &Arc<TableDefinition>) -> Plan {
+    let mut planner = Planner::new(program, load, run_log);
+    let targets = planner.targets();
+    let runs = run(&mut planner, &targets);
+    preview::of(planner.finish(), &targets, runs.into_iter().map(|(_, counts)| counts))
 }
 
-fn prepare(planner: &mut Planner) -> Vec<(shared::Past, Counts)> {
-    planner.read_run_date();
-    let outputs = 0..planner.load.outputs.len();
-    let pasts: Vec<_> = outputs.clone().map(|position| planner.job(position).read_past()).collect();
-    planner.read_files();
-    planner.guard_inputs();
-    let watermarks = planner.read_watermarks();
-    let batches = planner.batch_queries();
-    let runs = outputs.zip(pasts).zip(batches).map(|((position, past), rows)| {
-        let job = &mut planner.job(position);
-        job.guard_gaps(&past);
-        let batch = rows.map(|rows| job.stage_batch(rows));
-        let counts = job.with_linear_joins(|job| match (&job.output.strategy, batch) {
-            (Strategy::Cleanup { retain }, _) => cleanup::load(job, *retain),
-            (_, None) => unreachable!("only `cleanup` has no batch"),
-            (_, Some(batch)) if job.output.effective.is_some() => events::load(job, &batch, &past),
-            (Strategy::Replace, Some(batch)) => replace::load(job, &batch),
-            (Strategy::Append, Some(batch)) => append::load(job, &batch),
-            (Strategy::ReplacePartition { dates_from_batch }, Some(batch)) => {
-                replace_partition::load(job, &batch, *dates_from_batch)
-            }
-            (Strategy::Ring { retain, bucket }, Some(batch)) => ring::load(job, &batch, *retain, *bucket),
-            (Strategy::Upsert { delete_missing, undo: false }, Some(batch)) => {
-                upsert::load(job, batch, *delete_missing)
-            }
-            (Strategy::Upsert { delete_missing, undo: true }, Some(batch)) => {
-                undo::load(job, batch, *delete_missing, &past)
-            }
-            (Strategy::History { close_missing, .. }, Some(batch)) => history::load(job, batch, *close_missing, &past),
-        });
+/// All of a run but its record.
+fn run<'a>(planner: &mut Planner<'a>, targets: &[Target<'a>]) -> Vec<(Past, Counts)> {
+    let pasts: Vec<_> = targets.iter().map(|target| run_log::read(planner, target)).collect();
+    inputs::stage_files(planner);
+    inputs::guard_missing(planner);
+    let watermarks = watermark::read(planner, targets);
+    let batches = batch::map(planner, targets);
+    let runs = targets.iter().zip(pasts).zip(batches).map(|((target, past), rows)| {
+        inputs::guard_gaps(planner, target, &past);
+        let batch = rows.map(|rows| batch::stage(planner, target, rows));
+        let counts = write_target(planner, target, batch.as_ref(), &past);
         (past, counts)
     });
     let runs = runs.collect();
     planner.plan.writes.extend(watermarks);
     runs
+}
+
+fn write_target<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: Option<&Batch>, past: &Past) -> Counts {
+    let (strategy, batch) = (&target.output.strategy, || batch.expect("only `cleanup` has no batch"));
+    if strategy.kind().compares() || target.table.surrogate.is_some() && target.load.query.is_some() {
+        match_keys(planner, target);
+    }
+    match *strategy {
+        _ if target.output.effective.is_some() => events::load(planner, target, batch(), past),
+        Strategy::Replace => replace::load(planner, target, batch()),
+        Strategy::Append => append::load(planner, target, batch()),
+        Strategy::ReplacePartition { dates_from_batch: false } => replace_partition::load(planner, target, batch()),
+        Strategy::ReplacePartition { dates_from_batch: true } => {
+            replace_partition::load_dates(planner, target, batch())
+        }
+        Strategy::Upsert { delete_missing, undo: false } => upsert::load(planner, target, batch(), delete_missing),
+        Strategy::Upsert { delete_missing, undo: true } => undo::load(planner, target, batch(), delete_missing, past),
+        Strategy::History { close_missing, .. } => history::load(planner, target, batch(), close_missing, past),
+        Strategy::Cleanup { retain } => cleanup::load(planner, target, retain),
+        Strategy::Ring { retain, bucket } => ring::load(planner, target, batch(), retain, bucket),
+    }
+}
+
+fn match_keys(planner: &mut Planner, Target { load, output, scope, .. }: &Target) {
+    let is_delta = output.strategy.kind().compares() && !load.is_full;
+    let searches_batch = load.is_partitioned || matches!(output.strategy, Strategy::Upsert { undo: true, .. });
+    planner.step("", Step::Match(Match { is_delta, searches_batch, scope: scope.clone() }));
 }
 
 /// Whether the rows that the load's runs wrote can be told from others.
@@ -86,25 +100,29 @@ pub fn has_rewind(program: &Program, load: &Load) -> bool {
 }
 
 /// Only for a load that [`has_rewind`].
-pub fn rewind(setting: &Setting, load: &Load) -> Plan {
-    let mut planner = Planner::new(setting, load);
-    planner.read_run_date();
-    for position in 0..load.outputs.len() {
-        rewind_target(&mut planner.job(position));
-    }
-    planner.forget_watermarks();
-    planner.forget_runs();
+pub fn rewind(program: &Program, load: &Load, run_log: &Arc<TableDefinition>) -> Plan {
+    let mut planner = Planner::new(program, load, run_log);
+    let targets = planner.targets();
+    targets.iter().for_each(|target| rewind_target(&mut planner, target));
+    watermark::forget(&mut planner, &targets);
+    run_log::forget(&mut planner, &targets);
     planner.finish()
 }
 
-fn rewind_target(job: &mut Job) {
-    match job.output.strategy {
-        _ if job.output.effective.is_some() => job.with_linear_joins(events::rewind),
+fn rewind_target(planner: &mut Planner, target: &Target) {
+    match target.output.strategy {
+        _ if target.output.effective.is_some() => {
+            match_keys(planner, target);
+            events::rewind(planner, target);
+        }
+        Strategy::Upsert { undo: true, .. } => {
+            match_keys(planner, target);
+            undo::rewind(planner, target);
+        }
         Strategy::Replace | Strategy::Cleanup { .. } | Strategy::Upsert { undo: false, .. } => {}
-        Strategy::Append => append::rewind(job),
-        Strategy::ReplacePartition { dates_from_batch } => replace_partition::rewind(job, dates_from_batch),
-        Strategy::Ring { .. } => replace_partition::rewind(job, false),
-        Strategy::Upsert { undo: true, .. } => job.with_linear_joins(undo::rewind),
-        Strategy::History { .. } => history::rewind(job),
+        Strategy::Append => append::rewind(planner, target),
+        Strategy::ReplacePartition { dates_from_batch } => replace_partition::rewind(planner, target, dates_from_batch),
+        Strategy::Ring { .. } => replace_partition::rewind(planner, target, false),
+        Strategy::History { .. } => history::rewind(planner, target),
     }
 }

@@ -1,73 +1,66 @@
 //! A dry run: a load's own steps and guards, and then its writes shown instead of made.
 
-use super::shared::{C, Counts, T, show};
-use crate::ir::{Load, Program, Type};
-use crate::lower::convert::working_type;
-use crate::plan::{Action, Edit, Plan, Rows, Step};
-use crate::sql::{Expr, Ident, Query, Select, Source, TableDefinition, concat, text};
+use super::shared::{C, Counts, T, Target};
+use crate::ir::Type;
+use crate::plan::{Edit, Plan, Selection, same_names};
+use crate::sql::{Assignments, Expr, Field, Query, Select, Source, Statement, TableDefinition, concat, text};
+use crate::value::convert::{show, widen};
 
 /// How many rows of each edit are shown.
 const SAMPLE: u64 = 5;
 
 /// Shows `counts` (target, inserted, updated, deleted) and `sample` (target, verb, row).
-pub fn of(mut plan: Plan, program: &Program, load: &Load, counts: impl Iterator<Item = Counts>) -> Plan {
+pub fn of(mut plan: Plan, targets: &[Target], counts: impl Iterator<Item = Counts>) -> Plan {
     let writes = std::mem::take(&mut plan.writes);
     plan.locks.clear();
-    for (output, Counts { inserted, updated, deleted }) in load.outputs.iter().zip(counts) {
-        let name = &program[output.table].name;
-        let label = text(name.to_string());
-        let row =
-            [label.clone()].into_iter().chain([inserted, updated, deleted].map(|count| show(count, Type::BigInt)));
-        plan.steps.push(Step { comment: None, action: Action::Show("counts", Select::values(row).into()) });
-        for write in writes.iter().filter(|write| write.table.name == *name) {
+    for (Target { table, .. }, Counts { inserted, updated, deleted }) in targets.iter().zip(counts) {
+        let label = text(table.name.to_string());
+        let row = [label.clone()].into_iter().chain([inserted, updated, deleted].map(show));
+        plan.steps.sql("", Statement::Show("counts", Select::values(row).into()));
+        for write in writes.iter().filter(|write| write.table.name == table.name) {
             for (_, edit) in &write.edits {
-                let (verb, mut rows, row) = sample(&write.table, edit);
-                rows.items = vec![label.clone().into(), text(verb).into(), row.into()];
-                let query = Query { limit: Some(SAMPLE), ..rows.into() };
-                plan.steps.push(Step { comment: None, action: Action::Show("sample", query) });
+                let (verb, (rows, filter), row) = sample(&write.table, edit);
+                let rows = rows.select([label.clone(), text(verb), row]).filter(filter);
+                plan.steps.sql("", Statement::Show("sample", Query { limit: Some(SAMPLE), ..rows.into() }));
             }
         }
     }
     plan
 }
 
-fn sample(table: &TableDefinition, edit: &Edit) -> (&'static str, Select, Expr) {
-    let of =
-        |alias: &Ident, names: &[Ident]| names.iter().map(|name| (name.clone(), alias.col(name))).collect::<Vec<_>>();
-    let named = |rows: &Rows| match rows {
-        Rows::Where(filter) => {
-            let columns: Vec<_> = table.columns.iter().map(|column| column.name.clone()).collect();
-            (Source::table(&table.name, &T).select::<Expr>([]).filter(filter.clone()), of(&T, &columns))
+fn sample(table: &TableDefinition, edit: &Edit) -> (&'static str, (Source, Expr), Expr) {
+    let selected = |rows: &Selection| match rows {
+        Selection::Where(filter) => {
+            let row = table.columns.iter().map(|column| (Field::from(column), T.col(column)));
+            ((Source::table(&table.name, &T), filter.clone()), describe(row.collect()))
         }
-        Rows::Staged { stage, filter, on, .. } => {
-            (Source::stage(stage, &C).select::<Expr>([]).filter(filter.clone()), of(&C, on))
+        Selection::Staged(rows) => {
+            ((Source::stage(&rows.stage, &C), rows.filter.clone()), describe(rows.identity.clone()))
         }
     };
     match edit {
-        Edit::Insert { columns, rows } => {
-            ("insert", Source::query(rows.clone(), &C).select::<Expr>([]), describe(table, of(&C, columns)))
+        Edit::Insert(rows) => {
+            ("insert", (Source::query(rows.clone(), &C), crate::sql::TRUE), describe(same_names(&rows.columns())))
         }
         Edit::Delete(rows) => {
-            let (select, values) = named(rows);
-            ("delete", select, describe(table, values))
+            let (rows, row) = selected(rows);
+            ("delete", rows, row)
         }
         Edit::Update(rows, assignments) => {
-            let (select, values) = named(rows);
-            ("update", select, concat([describe(table, values), text(": set "), describe(table, assignments.clone())]))
+            let (rows, row) = selected(rows);
+            ("update", rows, concat([row, text(": set "), describe(assignments.clone())]))
         }
     }
 }
 
-fn describe(table: &TableDefinition, values: Vec<(Ident, Expr)>) -> Expr {
-    /// Some engines limit the length of an expression.
+fn describe(values: Assignments) -> Expr {
+    /// An expression may be only so deep.
     const MOST_COLUMNS: usize = 30;
-    let typed = values.into_iter().filter_map(|(name, value)| {
-        let column = table.columns.iter().find(|column| column.name == name && column.native.is_none())?;
+    let shown = values.into_iter().filter(|(column, _)| column.ty != Type::Native).take(MOST_COLUMNS);
+    let parts = shown.enumerate().flat_map(|(index, (column, value))| {
         let value = if column.ty == Type::Json { value.convert(Type::Json, Type::Text) } else { value };
-        Some((name, show(value, working_type(column.ty)).or_else(text("NULL"))))
-    });
-    let parts = typed.take(MOST_COLUMNS).enumerate().flat_map(|(index, (name, value))| {
-        [text(format!("{}{} = ", if index > 0 { ", " } else { "" }, name.text())), value]
+        let label = format!("{}{} = ", if index > 0 { ", " } else { "" }, column.name.text());
+        [text(label), widen(value, column.ty.working(), Type::Text).or_else(text("NULL"))]
     });
     concat([text("")].into_iter().chain(parts))
 }

@@ -1,9 +1,10 @@
 //! The target becomes the batch.
 
-use super::shared::{Batch, Counts, Job, Swap};
+use super::shared::swap::{self, Swap};
+use super::shared::{Batch, Counts, Planner, Target};
 use crate::sql::TRUE;
 
-pub fn load(job: &mut Job, batch: &Batch) -> Counts {
-    let size = job.guard_whole_batch(batch, |_, _| {});
-    job.swap(batch, size, Swap { old: Some((TRUE, "the old rows")), replaced: None, own: Vec::new() })
+pub fn load<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: &Batch) -> Counts {
+    let size = swap::guard_batch(planner, target, batch, None);
+    swap::write(planner, target, batch, size, Swap { old: Some((TRUE, "the old rows")), ..Swap::default() })
 }

@@ -2,88 +2,81 @@
 
 use std::sync::Arc;
 
-use super::shared::{B, Batch, C, Counts, E, Job, R, Swap, T};
+use super::shared::swap::{self, Swap};
+use super::shared::{B, Batch, C, Counts, E, Planner, R, T, Target, run_log, surrogate::Surrogates};
 use crate::ir::Column;
-use crate::lower::{self, column};
-use crate::plan::{Edit, Rows};
+use crate::plan::{Edit, Rule, Selection};
+use crate::refusal::Code;
 use crate::sql::{Expr, Ident, Source, flag, int};
 use crate::storage::{self, RUN, log};
+use crate::value::{self, column};
 
-pub fn partition<'a>(job: &Job<'_, 'a>) -> &'a Column {
-    job.column(job.table.partition.expect("the strategy needs a partition"))
+pub fn partition<'a>(target: &Target<'a>) -> &'a Column {
+    target.column(target.table.partition.expect("the strategy needs a partition"))
 }
 
 /// The condition that a row is in the run date's partition.
-pub fn is_of_run_date(job: &Job, alias: &Ident) -> Expr {
-    let day = partition(job);
-    alias.col(&column::name(day)).equals(column::stage(day, lower::run_date()))
+pub fn is_of_run_date(target: &Target, alias: &Ident) -> Expr {
+    alias.col(partition(target)).equals(column::stage(partition(target), value::run_date()))
 }
 
 /// Guards and counts a batch that must lie in the run date's partition.
-pub fn guard_one_date(job: &mut Job, batch: &Batch) -> Expr {
-    job.guard_whole_batch(batch, |job, survey| {
-        let day = partition(job);
-        let is_stray = flag(is_of_run_date(job, &B)).equals(int(0));
-        let example = column::describe(day, B.col(&column::name(day)));
-        survey.forbid(
-            "ETL_OUT_OF_SCOPE",
-            "strays",
-            is_stray,
-            Some(example),
-            format!("rows whose {} is not the run date", day.name),
-        );
-    })
-}
-
-pub fn load(job: &mut Job, batch: &Batch, dates_from_batch: bool) -> Counts {
-    if dates_from_batch || !job.output.allow_empty {
-        let table = job.table.name.clone();
-        job.plan.refilled.push(table);
-    }
-    if !dates_from_batch {
-        let size = guard_one_date(job, batch);
-        let old = Some((is_of_run_date(job, &T), "the run date's rows"));
-        return job.swap(batch, size, Swap { old, replaced: None, own: Vec::new() });
-    }
-    let day = column::name(partition(job));
-    let size = job.guard_whole_batch(batch, |job, survey| {
-        survey.forbid(
-            "ETL_BAD_VALUE",
-            "undated",
-            B.col(&day).null(),
-            job.key_text(&B),
-            format!("rows whose {} is NULL", day.text()),
-        );
-    });
-    let dates = job.name("dates");
-    job.stage("The dates that the batch replaces.", &dates, batch.rows().select([B.col(&day)]).distinct(), Vec::new());
-    let written = Arc::new(storage::written_dates(job.table, job.load));
-    let rows = Source::stage(&dates, &C).select([C.col(&day).into(), lower::run_time().named(&RUN)]).into();
-    job.edit(&written, "Note the dates, for a rewind.", Edit::Insert { columns: vec![day.clone(), RUN], rows });
-    let old = Some((is_listed(&dates, &day), "the rows of those dates"));
-    job.swap(batch, size, Swap { old, replaced: None, own: Vec::new() })
-}
-
-pub fn rewind(job: &mut Job, dates_from_batch: bool) {
-    let declared = partition(job);
-    let day = column::name(declared);
-    let written = Arc::new(storage::written_dates(job.table, job.load));
-    let rewound = if dates_from_batch {
-        Source::table(&written.name, &E).select([E.col(&day)]).filter(E.col(&RUN).at_least(lower::run_time()))
-    } else {
-        let dates = job.run_log().select([column::stage(declared, R.col(&log::RUN_DATE)).named(&day)]);
-        dates.filter(job.is_own_run(&R).and(R.col(&log::RUN_TIME).at_least(lower::run_time())))
+pub fn guard_one_date<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: &Batch) -> Expr {
+    let day = partition(target);
+    let mapping = target.output.mappings.iter().find(|mapping| Some(mapping.column) == target.table.partition);
+    let rule = Rule {
+        code: Code::OutOfScope,
+        name: "strays",
+        is_broken: flag(is_of_run_date(target, &B)).equals(int(0)),
+        offenders: &format!("rows whose {} is not the run date", day.name),
+        example: Some(column::describe(day, B.col(day))),
     };
-    let dates = job.name("dates");
-    job.stage("The dates that the runs wrote.", &dates, rewound.distinct(), Vec::new());
-    job.retire_numbers();
-    let rows = Rows::Where(is_listed(&dates, &day).and(job.in_scope(&T)));
-    job.write("Remove the rows of those dates.", Edit::Delete(rows));
+    let is_proven = mapping.is_some_and(|mapping| mapping.value == crate::ir::Expr::RUN_DATE);
+    swap::guard_batch(planner, target, batch, (!is_proven).then_some(rule))
+}
+
+pub fn load<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: &Batch) -> Counts {
+    planner.plan.refilled.extend((!target.output.allow_empty).then(|| target.table.name.clone()));
+    let size = guard_one_date(planner, target, batch);
+    let old = Some((is_of_run_date(target, &T), "the run date's rows"));
+    swap::write(planner, target, batch, size, Swap { old, ..Swap::default() })
+}
+
+/// With `dates: batch`.
+pub fn load_dates<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: &Batch) -> Counts {
+    planner.plan.refilled.push(target.table.name.clone());
+    let (day, dates) = (partition(target), target.name("dates"));
+    let (offenders, example) = (&format!("rows whose {} is NULL", day.name), target.describe_key(&B));
+    let rule = Rule { code: Code::BadValue, name: "undated", is_broken: B.col(day).null(), offenders, example };
+    let size = swap::guard_batch(planner, target, batch, Some(rule));
+    planner.stage("The dates that the batch replaces.", &dates, batch.rows().select([B.col(day)]).distinct(), &[]);
+    let written = Arc::new(storage::written_dates(target.table, target.load));
+    let rows = Source::stage(&dates, &C).select([C.col(day).into(), value::run_time().named(RUN)]);
+    planner.plan.edit(&written, "Note the dates, for a rewind.", Edit::Insert(rows.into()));
+    let old = Some((is_listed(&dates, day), "the rows of those dates"));
+    swap::write(planner, target, batch, size, Swap { old, ..Swap::default() })
+}
+
+pub fn rewind(planner: &mut Planner, target: &Target, dates_from_batch: bool) {
+    let (day, dates) = (partition(target), target.name("dates"));
+    let written = Arc::new(storage::written_dates(target.table, target.load));
+    let is_rewound = |alias: &Ident| alias.col(RUN).at_least(value::run_time());
+    let rewound = if dates_from_batch {
+        Source::table(&written.name, &E).select([E.col(day)]).filter(is_rewound(&E))
+    } else {
+        let (runs, is_own) = run_log::own_runs(planner, target);
+        let dates = runs.select([column::stage(day, R.col(log::RUN_DATE)).named(day)]);
+        dates.filter(is_own.and(R.col(log::RUN_TIME).at_least(value::run_time())))
+    };
+    planner.stage("The dates that the runs wrote.", &dates, rewound.distinct(), &[]);
+    Surrogates::retire(planner, target);
+    let rows = Selection::Where(is_listed(&dates, day).and(target.scope.clone()));
+    planner.write(target, "Remove the rows of those dates.", Edit::Delete(rows));
     if dates_from_batch {
-        job.edit(&written, "Forget the dates.", Edit::Delete(Rows::Where(T.col(&RUN).at_least(lower::run_time()))));
+        planner.plan.edit(&written, "Forget the dates.", Edit::Delete(Selection::Where(is_rewound(&T))));
     }
 }
 
-fn is_listed(dates: &Ident, day: &Ident) -> Expr {
+fn is_listed(dates: &Ident, day: &Column) -> Expr {
     T.col(day).within(Source::stage(dates, &C).select([C.col(day)]))
 }

@@ -1,84 +1,63 @@
-//! Reruns and late snapshots: the batch takes the place of whatever a history says from the run until the next one.
+//! Late snapshots and their reruns: the batch takes the place of whatever a history says from the run until the next.
 
 use super::history::Moment;
-use super::shared::{
-    C, Changes, Job, Numbers, P, Points, Reconciled, T, V, Verb, Wanted, asks, items, names, stored_items,
-};
-use crate::sql::{Expr, Ident, Item, Query, Select, Source, TRUE, flag, int};
-use crate::storage::{AT, ATTEMPT};
+use super::shared::reconcile::{self, Reconciled, Wanted};
+use super::shared::timeline::{self, P, Points};
+use super::shared::{C, Planner, T, Target, V, surrogate::Surrogates};
+use crate::plan::{Action, action_in};
+use crate::sql::{Expr, Ident, Item, Query, Source, TRUE, flag, int};
+use crate::storage::{ATTEMPT, event_time};
+use crate::value::column::staged_items;
 
-const OLD: Ident = Ident::plain("etlc_old");
-
-pub fn reconcile(job: &mut Job, changes: &Changes, moment: &Moment, numbers: Option<&Numbers>) -> Reconciled {
-    let Moment { zipper, at, until, is_redo } = moment;
-    let values = job.values();
+/// `None` if the load takes no late snapshots.
+pub fn reconcile(
+    planner: &mut Planner,
+    target: &Target,
+    changes: &Ident,
+    moment: &Moment,
+    surrogates: Option<&Surrogates>,
+) -> Option<Reconciled> {
+    const OLD: Ident = Ident::plain("etlc_old");
+    let (Moment { zipper, at, is_redo, .. }, until) = (moment, moment.until.as_ref()?);
+    let (values, time) = (target.values(), event_time(zipper.moment_type()));
     let is_replaced = |alias: &Ident| zipper.reaches(alias, at.clone());
-    let row = items(&job.key(), &T)
-        .into_iter()
-        .chain(stored_items(&values, &T))
-        .chain([zipper.stored_from(&T).into(), zipper.stored_to(&T).into()]);
-    let old = changes
-        .source()
-        .select::<Item>(row)
-        .join(job.target(&T), job.same_key(&T, &C).and(is_replaced(&T)))
-        .filter(is_redo.clone());
+    let row = [T.items(&target.key), staged_items(&values, &T), T.items([zipper.from, zipper.to])].concat();
+    let old =
+        Source::stage(changes, &C).select(row).join(target.rows(&T), target.same_key(&T, &C).and(is_replaced(&T)));
 
     // Where a version ends as another starts, the start wins.
-    let ranked = |mut point: Vec<Item>, rank: i64| {
-        point.extend(until.as_ref().map(|_| int(rank).named(&ATTEMPT)));
-        point
+    let point = |alias: &Ident, has_values: bool, moment: Expr, deleted: Expr| -> Vec<Item> {
+        let point =
+            timeline::point(target, alias, has_values.then(|| alias.items(&values)), moment.named(&time), deleted);
+        [point, vec![int(has_values.into()).named(ATTEMPT)]].concat()
     };
-    let of_old = |point: Vec<Item>, rank: i64, filter: Expr| -> Select {
-        Source::named(&OLD, &T).select(ranked(point, rank)).filter(filter)
-    };
-    let of_changes = |point: Vec<Item>, rank: i64, filter: Expr| {
-        changes.source().select(ranked(point, rank)).filter(is_redo.clone().and(filter))
-    };
-    let version_from = |start: Expr| job.point(&T, Some(items(&names(&values), &T)), start, int(0));
-    let batch = job.point(&C, Some(items(&names(&values), &C)), at.clone(), flag(asks(&[Verb::Delete])));
-    let is_later = until.as_ref().map_or(!TRUE, |until| zipper.starts_from(&T, until.clone()));
-    let mut points = vec![
-        of_changes(batch, 1, !asks(&[Verb::Undo])),
-        of_old(version_from(zipper.start(&T)), 1, zipper.starts_before(&T, at.clone()).or(is_later)),
+    let of_old = |point: Vec<Item>, filter: Expr| Source::named(&OLD, &T).select(point).filter(filter);
+    let of_changes =
+        |point: Vec<Item>, filter: Expr| Source::stage(changes, &C).select(point).filter(is_redo.clone().and(filter));
+    let (is_late, outlasts) = (until.clone().not_null(), zipper.outlasts(&T, until.clone()));
+    let stays = zipper.starts_before(&T, at.clone()).or(zipper.starts_from(&T, until.clone()));
+    let goes_on = is_late.clone().and(zipper.starts_before(&T, until.clone())).and(outlasts.clone());
+    let points = [
+        of_changes(point(&C, true, at.clone(), flag(action_in(&[Action::Delete]))), TRUE),
+        of_old(point(&T, true, zipper.start(&T), int(0)), stays),
+        of_old(point(&T, true, until.clone(), int(0)), goes_on),
+        of_old(point(&T, false, zipper.end(&T), int(1)), zipper.is_closed(&T).and(outlasts)),
+        of_changes(point(&C, false, until.clone(), int(1)), is_late),
     ];
-    if let Some(until) = until {
-        let is_late = until.clone().not_null();
-        let goes_on =
-            is_late.clone().and(zipper.starts_before(&T, until.clone())).and(zipper.outlasts(&T, until.clone()));
-        points.extend([
-            of_old(version_from(until.clone()), 1, goes_on),
-            of_old(
-                job.point(&T, None, zipper.end(&T), int(1)),
-                0,
-                zipper.is_closed(&T).and(zipper.outlasts(&T, until.clone())),
-            ),
-            of_changes(job.point(&C, None, until.clone(), int(1)), 0, is_late),
-        ]);
-    }
     let points = Points {
-        query: Query::from(old).then(&OLD, Query::union(points)),
-        precedence: Vec::from_iter(until.as_ref().map(|_| P.col(&ATTEMPT).descending())),
-        is_settled: until.as_ref().map_or(!TRUE, |until| P.col(&AT).above(until.clone())),
-        untimed: None,
-    };
-    let (comment, occasion) = match until {
-        Some(_) => (
-            "On a rerun or a late snapshot, work out the changed keys' versions anew. Otherwise these stay empty.",
-            "On a rerun or a late snapshot",
-        ),
-        None => {
-            ("On a rerun, work out the changed keys' last versions anew. Otherwise these stay empty.", "On a rerun")
-        }
+        query: Query::from(old.filter(is_redo.clone())).then(&OLD, Query::union(points)),
+        may_be_untimed: false,
+        precedence: vec![P.col(ATTEMPT).descending()],
+        is_settled: P.col(&time).above(until.clone()),
+        time,
     };
     let wanted = Wanted {
-        query: job.versions(*zipper, points, is_replaced(&V)),
-        comment,
-        keys: (changes.stage.clone(), is_redo.clone()),
+        rows: timeline::versions(target, *zipper, points, is_replaced(&V)),
+        comment: "Only on a rerun or a late snapshot: work out the changed keys' versions anew. Otherwise these stay empty.",
+        keys: (changes.clone(), is_redo.clone()),
         replaces: is_replaced(&T),
-        are_many: until.is_some(),
-        values,
-        compared: job.repeatable_values(),
-        occasion,
+        compared: target.repeatable_values(),
+        occasion: "Only on a rerun or a late snapshot",
     };
-    job.reconcile(wanted, numbers)
+    Some(reconcile::reconcile(planner, target, wanted, surrogates))
 }

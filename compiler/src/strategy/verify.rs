@@ -1,23 +1,21 @@
 //! Checks that a target is what its declaration says.
 
-use super::shared::{Facts, T, items, key_text};
-use crate::ir::{Table, Type, Value};
-use crate::lower::column;
-use crate::lower::zipper::Zipper;
-use crate::plan::{Action, Plan, Step};
-use crate::sql::{
-    Expr, Guard, Ident, Op, Select, Source, TRUE, Window, any, call_over, concat, count_rows, flag, int, text,
-};
+use super::shared::T;
+use crate::ir::{Table, Value};
+use crate::plan::{Plan, Rule, Scan};
+use crate::refusal::Code;
+use crate::sql::{Aggregate, Expr, FALSE, Field, Ident, Select, Source, TRUE, Window, any, count_rows, flag, int};
+use crate::value::{column, zipper::Zipper};
 
 pub fn verify(table: &Table) -> Plan {
-    let key: Vec<_> = table.key.iter().map(|&position| column::name(&table.columns[position])).collect();
-    let key_values: Vec<_> = key.iter().map(|name| T.col(name)).collect();
+    let key: Vec<_> = table.key.iter().map(|&position| &table.columns[position]).collect();
+    let key_values = T.cols(&key);
     let rows = || Source::table(&table.name, &T);
-    let keys_where = |condition: Expr| rows().select(items(&key, &T)).filter(condition);
+    let keys_where = |condition: Expr| rows().select(T.items(&key)).filter(condition);
     let repeated = |select: Select, by: Vec<Expr>| select.group_by(by).having(count_rows().above(int(1)));
 
     let mut faults: Vec<(&str, Select, Option<Expr>)> = Vec::new();
-    let mut of_keys = |what, select| faults.push((what, select, key_text(table, &T)));
+    let mut of_keys = |what, select| faults.push((what, select, column::describe_key(table, |part| T.col(part))));
     if !key.is_empty() {
         of_keys("rows with a NULL in their key", keys_where(any(key_values.iter().cloned().map(Expr::null))));
     }
@@ -25,13 +23,13 @@ pub fn verify(table: &Table) -> Plan {
         _ if key.is_empty() => {}
         None => of_keys("keys that occur more than once", repeated(keys_where(TRUE), key_values)),
         Some(zipper) => {
-            const NEXT: Ident = Ident::plain("etlc_next_start");
+            let next_start = Field::plain("etlc_next_start", zipper.moment_type());
             of_keys(
                 "keys with more than one open version",
                 repeated(keys_where(zipper.is_open(&T)), key_values.clone()),
             );
             let is_undated = zipper.stored_from(&T).null().or(if zipper.history.open == Value::Null {
-                !TRUE
+                FALSE
             } else {
                 zipper.stored_to(&T).null()
             });
@@ -39,20 +37,17 @@ pub fn verify(table: &Table) -> Plan {
                 "versions that are empty or lack a date",
                 keys_where(is_undated.or(!zipper.outlasts(&T, zipper.start(&T)))),
             );
-            let next = call_over(
-                Op::Lead,
-                [zipper.start(&T)],
-                Window::new(key_values, vec![zipper.stored_from(&T).ascending()]),
-            );
+            let next = Aggregate::Lead
+                .over([zipper.start(&T)], Window::new(key_values, vec![zipper.stored_from(&T).ascending()]));
             let mut ordered = keys_where(TRUE);
-            ordered.items.extend([zipper.stored_to(&T).into(), next.named(&NEXT)]);
-            let overlaps = T.col(&NEXT).not_null().and(zipper.outlasts(&T, T.col(&NEXT)));
+            ordered.items.extend([zipper.stored_to(&T).into(), next.named(&next_start)]);
+            let overlaps = T.col(&next_start).not_null().and(zipper.outlasts(&T, T.col(&next_start)));
             of_keys(
                 "versions that overlap the next",
-                Source::query(ordered, &T).select(items(&key, &T)).filter(overlaps),
+                Source::query(ordered, &T).select(T.items(&key)).filter(overlaps),
             );
             if let Some(current) = zipper.history.current.map(|position| &table.columns[position]) {
-                let is_current = flag(!column::is_unset(current, T.col(&column::name(current))));
+                let is_current = flag(!column::is_unset(current, T.col(current)));
                 of_keys(
                     "versions whose current flag is wrong",
                     keys_where(is_current.unequal(flag(zipper.is_open(&T)))),
@@ -61,7 +56,7 @@ pub fn verify(table: &Table) -> Plan {
         }
     }
     if let Some(surrogate) = table.surrogate.map(|position| &table.columns[position]) {
-        let number = T.col(&column::name(surrogate));
+        let number = T.col(surrogate);
         let faulty = rows()
             .select([number.clone()])
             .group_by(vec![number.clone()])
@@ -73,18 +68,13 @@ pub fn verify(table: &Table) -> Plan {
         ));
     }
 
-    let mut steps = Vec::new();
-    for (index, (what, select, example)) in faults.into_iter().enumerate() {
-        let mut facts = Facts::new(Ident::Plain(format!("etlc_faults_{}", index + 1).into()));
-        let offenders = facts.offenders("faults", TRUE, example);
-        let query = Source::query(select, &T).select(facts.items).into();
-        steps.push(Step { comment: Some(format!("Look for {what}.")), action: Action::Facts(facts.group, query) });
-        let opening = text(format!("ETL_VERIFY_FAILED: {}: ", table.name));
-        let guard = Guard {
-            condition: offenders.exist(),
-            message: concat([opening].into_iter().chain(offenders.describe(what))),
-        };
-        steps.push(Step { comment: None, action: Action::Refuse(vec![guard]) });
+    let mut plan = Plan { uses_time_zone: table.has_time_zone(), ..Plan::default() };
+    for ((offenders, select, example), number) in faults.into_iter().zip(1..) {
+        let mut scan =
+            Scan::new(Ident::numbered("etlc_faults", number), Source::query(select, &T), &table.name.to_string());
+        scan.forbid(Rule { code: Code::VerifyFailed, name: "faults", is_broken: TRUE, offenders, example });
+        let mut comment = format!("Look for {offenders}.");
+        scan.statements().into_iter().for_each(|statement| plan.steps.sql(std::mem::take(&mut comment), statement));
     }
-    Plan { steps, uses_time_zone: table.columns.iter().any(|column| column.ty == Type::TimestampTz), ..Plan::default() }
+    plan
 }

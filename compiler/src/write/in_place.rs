@@ -1,37 +1,23 @@
-//! `insert`, `update` and `delete`, inside a transaction.
+//! `insert`, `update` and `delete`.
 
-use super::Statements;
-use crate::dialect::Engine;
 use crate::ir::TableName;
-use crate::plan::{Edit, Rows, STAGED, Write};
-use crate::sql::{Change, ColumnDefinition, Expr, Source, Statement, TARGET, Using};
+use crate::plan::{C, Edit, Selection, Staged, T, Write};
+use crate::sql::{Change, Source, Statement, Using};
 
-pub fn write(write: Write, engine: &Engine, statements: &mut Statements) {
-    for (comment, edit) in write.edits {
-        let table = write.table.name.clone();
-        let statement = match edit {
-            Edit::Insert { columns, rows } => Statement::Insert { table, columns, rows },
-            Edit::Update(rows, assignments) => {
-                let is_set = |column: &&ColumnDefinition| assignments.iter().any(|(name, _)| *name == column.name);
-                let types = write.table.columns.iter().filter(is_set).map(|column| column.ty);
-                Statement::Update(change(table, rows, engine.moves_rows_for(types)), assignments)
-            }
-            Edit::Delete(rows) => Statement::Delete(change(table, rows, false)),
-        };
-        statements.push((Some(comment).filter(|comment| !comment.is_empty()), statement));
-    }
+pub fn statements(Write { table, edits }: Write) -> impl Iterator<Item = (Option<String>, Statement)> {
+    edits.into_iter().map(move |(comment, edit)| match edit {
+        Edit::Insert(rows) => (comment, Statement::Insert(table.name.clone(), rows)),
+        Edit::Update(rows, assignments) => (comment, Statement::Update(change(&table.name, rows), assignments)),
+        Edit::Delete(rows) => (comment, Statement::Delete(change(&table.name, rows))),
+    })
 }
 
-fn change(table: TableName, rows: Rows, moves_rows: bool) -> Change {
+fn change(table: &TableName, rows: Selection) -> Change {
     match rows {
-        Rows::Where(filter) => Change { table, using: None, filter },
-        Rows::Staged { stage, filter, on, row_id } => {
-            // An id alone is not enough: each partition of a table may count its own.
-            let by_id = row_id.map(|column| (Expr::RowId(TARGET), STAGED.col(&column)));
-            let by_columns = on.iter().map(|column| (TARGET.col(column), STAGED.col(column)));
-            let on = by_id.into_iter().chain(by_columns).collect();
-            let using = Using { source: Source::stage(&stage, &STAGED), on, moves_rows };
-            Change { table, using: Some(using), filter }
+        Selection::Where(filter) => Change::new(table, filter),
+        Selection::Staged(Staged { stage, filter, identity, locator }) => {
+            let on = locator.unwrap_or(identity).into_iter().map(|(column, staged)| (T.col(column), staged)).collect();
+            Change { using: Some(Using { source: Source::stage(&stage, &C), on }), ..Change::new(table, filter) }
         }
     }
 }

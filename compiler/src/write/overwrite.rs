@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::stepwise::Delivery;
-use super::stepwise::pending::{Kept, Part, name_items, whole_rows};
+use super::stepwise::pending::{Kept, Part, changes, insertions, name_items, value_of};
 use crate::ir::Type;
-use crate::plan::{Edit, Rows, STAGED, Write};
-use crate::sql::{TARGET as T, *};
+use crate::plan::{C, Edit, Selection, T, Write};
+use crate::refusal::Code;
+use crate::sql::*;
+use crate::value::convert::show;
 
 /// Which edit a staged row asks for.
-const EDIT: Ident = Ident::plain("etlc_edit");
+const EDIT: Field = Field::plain("etlc_edit", Type::Int);
 
 struct Overwriting {
     table: Arc<TableDefinition>,
@@ -24,8 +26,8 @@ pub fn prepare(write: &Write, load: &str, is_refilled: bool) -> (Part, Box<dyn D
     // An overwrite cannot name the partitions that it leaves empty, so a write that may leave one takes them all.
     let fills_partitions = |column: &Ident| {
         write.edits.iter().all(|(_, edit)| match edit {
-            Edit::Insert { .. } => true,
-            Edit::Update(Rows::Staged { .. }, values) => values.iter().all(|(name, _)| name != column),
+            Edit::Insert(_) => true,
+            Edit::Update(Selection::Staged(_), values) => values.iter().all(|(set, _)| set.name != *column),
             Edit::Update(..) => false,
             Edit::Delete(_) => is_refilled,
         })
@@ -33,10 +35,10 @@ pub fn prepare(write: &Write, load: &str, is_refilled: bool) -> (Part, Box<dyn D
     let (extent, is_rewritten) = match (&table.owner, &table.partition) {
         (Some(owner), _) => {
             let extent = if fills_partitions(owner) { Extent::Filled } else { Extent::Partition(text(load)) };
-            (extent, T.col(owner).equals(text(load)))
+            (extent, T.col(table.field(owner)).equals(text(load)))
         }
         (_, Some(day)) if fills_partitions(day) => {
-            (Extent::Filled, is_in_touched_partition(table, day, &mut rows, staged.clone()))
+            (Extent::Filled, is_in_touched_partition(table, &table.field(day), &mut rows, staged.clone()))
         }
         _ => (Extent::Table, TRUE),
     };
@@ -48,69 +50,44 @@ pub fn prepare(write: &Write, load: &str, is_refilled: bool) -> (Part, Box<dyn D
 pub fn refill(write: Write) -> Statement {
     let mut rows = insertions(&write);
     if rows.branches.is_empty() {
-        rows = Select::values(write.table.columns.iter().map(|column| NULL.named(&column.name))).filter(!TRUE).into();
+        rows = Select::values(write.table.columns.iter().map(|column| NULL.named(column))).filter(FALSE).into();
     }
     Statement::Overwrite(Overwrite { table: write.table, extent: Extent::Table, rows })
 }
 
-fn insertions(write: &Write) -> Query {
-    let mut all = Query::default();
-    for (_, edit) in &write.edits {
-        if let Edit::Insert { columns, rows } = edit {
-            let rows = whole_rows(&write.table, columns, rows.clone());
-            all.with.extend(rows.with);
-            all.branches.extend(rows.branches);
-        }
-    }
-    all
-}
-
-/// The updates and deletes, each with its number, its rows and the values that it sets, if it is an update.
-fn changes(write: &Write) -> impl Iterator<Item = (i64, &Rows, Option<&[(Ident, Expr)]>)> {
-    write.edits.iter().zip(1..).filter_map(|((_, edit), number)| match edit {
-        Edit::Insert { .. } => None,
-        Edit::Update(rows, values) => Some((number, rows, Some(&values[..]))),
-        Edit::Delete(rows) => Some((number, rows, None)),
-    })
-}
-
-fn value_of<'v>(values: Option<&'v [(Ident, Expr)]>, column: &Ident) -> Option<&'v Expr> {
-    values?.iter().find(|(name, _)| name == column).map(|(_, value)| value)
-}
-
 /// The rows of all staged edits as one source, and how they find the table's.
 fn staged_rows(write: &Write) -> Option<(Source, Expr)> {
-    let on =
-        changes(write).find_map(|(_, rows, _)| if let Rows::Staged { on, .. } = rows { Some(on) } else { None })?;
-    let is_set = |column: &&ColumnDefinition| {
-        !on.contains(&column.name) && changes(write).any(|(_, _, values)| value_of(values, &column.name).is_some())
+    let staged =
+        || {
+            changes(write).filter_map(|(number, rows, values)| {
+                if let Selection::Staged(rows) = rows { Some((number, rows, values)) } else { None }
+            })
+        };
+    let on: Vec<_> = staged().next()?.1.identity.iter().map(|(column, _)| column.clone()).collect();
+    let is_set = |column: &Field| {
+        !on.contains(column) && changes(write).any(|(_, _, values)| value_of(values, column).is_some())
     };
-    let set: Vec<_> = write.table.columns.iter().filter(is_set).collect();
-    let mut branches: Vec<_> = changes(write)
-        .filter_map(|(number, rows, values)| {
-            let Rows::Staged { stage, filter, .. } = rows else { return None };
-            let values = set.iter().map(|column| value_of(values, &column.name).cloned().unwrap_or(NULL));
-            let row = [int(number)].into_iter().chain(on.iter().map(|name| STAGED.col(name))).chain(values);
-            Some(Source::stage(stage, &STAGED).select(row).filter(filter.clone()))
-        })
-        .collect();
-    let names: Vec<_> = [&EDIT].into_iter().chain(on).chain(set.iter().map(|column| &column.name)).cloned().collect();
-    name_items(&mut branches[0], &names);
+    let set: Vec<_> = write.table.columns.iter().map(Field::from).filter(is_set).collect();
+    let branches = staged().map(|(number, rows, values)| {
+        let values = set.iter().map(|column| value_of(values, column).cloned().unwrap_or(NULL));
+        let row = [int(number)].into_iter().chain(rows.identity.iter().map(|(_, value)| value.clone())).chain(values);
+        Source::stage(&rows.stage, &C).select(row).filter(rows.filter.clone())
+    });
+    let (mut branches, names) = (Query::union(branches), [&[EDIT], &on[..], &set].concat());
+    name_items(&mut branches.branches[0], &names);
     // A key that the table has twice is staged twice, and the join must not double its rows.
-    const COPY: Ident = Ident::plain("etlc_copy");
-    let identity = on.iter().map(|name| STAGED.col(name)).collect();
-    let copy = call_over(Op::RowNumber, [], Window::new(identity, vec![STAGED.col(&EDIT).ascending()]));
-    let row = names.iter().map(|name| STAGED.col(name).into()).chain([copy.named(&COPY)]);
-    let numbered = Source::query(Query::union(branches), &STAGED).select::<Item>(row);
-    let matches = all(on.iter().map(|name| T.col(name).equals(STAGED.col(name))));
-    Some((Source::query(numbered, &STAGED), matches.and(STAGED.col(&COPY).equals(int(1)))))
+    const COPY: Field = Field::plain("etlc_copy", Type::BigInt);
+    let copy = Aggregate::RowNumber.over([], Window::new(C.cols(&on), vec![C.col(EDIT).ascending()]));
+    let numbered = Source::query(branches, &C).select(C.items(&names).into_iter().chain([copy.named(COPY)]));
+    let matches = all(on.iter().map(|column| T.col(column).equals(C.col(column))));
+    Some((Source::query(numbered, &C), matches.and(C.col(COPY).equals(int(1)))))
 }
 
 /// The table's rows after the updates and deletes; `None` if all go.
 fn survivors(write: &Write, staged: Option<(Source, Expr)>) -> Option<Select> {
-    let is_hit = |number: i64, rows: &Rows| match rows {
-        Rows::Where(condition) => condition.clone(),
-        Rows::Staged { .. } => STAGED.col(&EDIT).equals(int(number)),
+    let is_hit = |number: i64, rows: &Selection| match rows {
+        Selection::Where(condition) => condition.clone(),
+        Selection::Staged(_) => C.col(EDIT).equals(int(number)),
     };
     let deletes = changes(write).filter(|(_, _, values)| values.is_none());
     let stays = match any(deletes.map(|(number, rows, _)| is_hit(number, rows))) {
@@ -120,11 +97,11 @@ fn survivors(write: &Write, staged: Option<(Source, Expr)>) -> Option<Select> {
     };
     let row = write.table.columns.iter().map(|column| {
         let updates = changes(write).filter_map(|(number, rows, values)| {
-            let value = value_of(values, &column.name)?;
-            let value = if matches!(rows, Rows::Where(_)) { value.clone() } else { STAGED.col(&column.name) };
+            let value = value_of(values, &column.into())?;
+            let value = if matches!(rows, Selection::Where(_)) { value.clone() } else { C.col(column) };
             Some((is_hit(number, rows), value))
         });
-        case(updates, T.col(&column.name))
+        case(updates, T.col(column))
     });
     let select = Source::table(&write.table.name, &T).select(row).filter(stays);
     Some(staged.into_iter().fold(select, |select, (source, on)| select.left_join(source, on)))
@@ -133,12 +110,12 @@ fn survivors(write: &Write, staged: Option<(Source, Expr)>) -> Option<Select> {
 /// The condition that a row's partition gets a new or a changed row. Adds the step that lists those to `inserted`.
 fn is_in_touched_partition(
     table: &TableDefinition,
-    day: &Ident,
+    day: &Field,
     inserted: &mut Query,
     staged: Option<(Source, Expr)>,
 ) -> Expr {
     const D: Ident = Ident::plain("d");
-    let position = table.columns.iter().position(|column| column.name == *day).expect("it is one of the columns");
+    let position = table.columns.iter().position(|column| column.name == day.name).expect("it is one of the columns");
     let of_new = inserted.branches.iter().map(|new| Select { items: vec![new.items[position].clone()], ..new.clone() });
     let of_changed = staged.map(|(source, on)| Source::table(&table.name, &T).select([T.col(day)]).join(source, on));
     let days = Source::query(Query::union(of_new.chain(of_changed)), &D).select([D.col(day)]).distinct();
@@ -146,9 +123,9 @@ fn is_in_touched_partition(
     inserted.with.push((name.clone(), days.into()));
     let touched = || Source::named(&name, &D);
     // The bounds spare the engine from reading the other partitions.
-    let [first, last] = [Op::Min, Op::Max].map(|bound| touched().aggregate(D.col(day).apply(bound), TRUE));
+    let [first, last] = [Expr::min, Expr::max].map(|bound| touched().aggregate(bound(D.col(day)), TRUE));
     let is_near = T.col(day).at_least(first).and(T.col(day).at_most(last)).or(T.col(day).null());
-    is_near.and(touched().has(call(Op::Same(table.columns[position].ty), [D.col(day), T.col(day)])))
+    is_near.and(touched().has(call(Op::Same(day.ty), [D.col(day), T.col(day)])))
 }
 
 impl Overwriting {
@@ -176,10 +153,9 @@ impl Delivery for Overwriting {
         if self.extent == Extent::Table && self.table.partition.is_some() {
             let rows = Source::table(&self.table.name, &T).aggregate(count_rows(), TRUE);
             let cause =
-                format!("ETL_UNFINISHED_RUN: {subject}: an overwrite left old partitions in {}", self.table.name);
-            let advice = concat([text("; drop them, so that it has "), kept.count().convert(Type::BigInt, Type::Text)]);
-            let message = concat([text(cause), advice, text(" rows, and run this again")]);
-            statements.push(Statement::Refuse(vec![Guard { condition: rows.unequal(kept.count()), message }]));
+                text(format!("an overwrite left old partitions in {}; drop them, so that it has ", self.table.name));
+            let cause = [cause, show(kept.count()), text(" rows, and run this again")];
+            statements.push(vec![Guard::new(Code::UnfinishedRun, subject, rows.unequal(kept.count()), cause)].into());
         }
         statements
     }
@@ -187,10 +163,12 @@ impl Delivery for Overwriting {
     fn read_through(&self, kept: Kept) -> Option<Query> {
         let is_current = match (&self.extent, &self.table.owner) {
             (Extent::Filled, _) => return None,
-            (Extent::Partition(own), Some(owner)) => kept.attempt.clone().null().or(T.col(owner).unequal(own.clone())),
+            (Extent::Partition(own), Some(owner)) => {
+                kept.attempt.clone().null().or(T.col(self.table.field(owner)).unequal(own.clone()))
+            }
             _ => kept.attempt.clone().null(),
         };
-        let row = self.table.columns.iter().map(|column| T.col(&column.name));
+        let row = self.table.columns.iter().map(|column| T.col(column));
         let stored = Source::table(&self.table.name, &T).select(row).filter(is_current);
         Some(Query::union([stored, kept.select(&self.table.columns)]))
     }

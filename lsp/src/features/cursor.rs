@@ -182,7 +182,8 @@ fn holds(node: &Node, offset: u32) -> bool {
 /// The strategy that a name stands for, through any presets.
 pub fn base_strategy(catalog: &Catalog, name: &str) -> Option<&'static str> {
     let chain = std::iter::successors(Some(name), |name| Some(&catalog.preset(name)?.syntax.base.name.text));
-    let is_base = |name: &str| STRATEGIES.iter().map(|(base, _)| *base).find(|base| base.eq_ignore_ascii_case(name));
+    let is_base =
+        |name: &str| STRATEGIES.iter().map(|(base, _)| base.name()).find(|base| base.eq_ignore_ascii_case(name));
     // Presets may name each other in a circle.
     chain.take(catalog.presets().count() + 1).find_map(is_base)
 }

@@ -156,7 +156,7 @@ fn word(doc: &Doc, offset: u32) -> Option<(Span, Vec<String>)> {
             if is_label { options.find(|it| it.name == word) } else { cursor.option().filter(|it| has_word(it.kind)) };
         option.map(|it| it.doc.to_owned()).or_else(|| from(keywords::KEYWORDS))
     } else if cursor.is_strategy() {
-        from(&STRATEGIES).or_else(|| from(keywords::KEYWORDS))
+        from(&STRATEGIES.map(|(base, doc)| (base.name(), doc))).or_else(|| from(keywords::KEYWORDS))
     } else if cursor.follows(Rule::kw_refused)
         && let Some(refusal) = codes::explain(&word)
     {

@@ -88,7 +88,10 @@ fn of_token(text: &str, token: Token, before: &str) -> Option<Type> {
         TokenKind::Word if before == "@" => Type::PARAMETER,
         TokenKind::Word if text[token.span.end as usize..].starts_with(':') => Type::MACRO,
         TokenKind::Word if before == "." => return None,
-        TokenKind::Word if (before == "=" || before.eq_ignore_ascii_case("strategy")) && is_in(&STRATEGIES) => {
+        TokenKind::Word
+            if (before == "=" || before.eq_ignore_ascii_case("strategy"))
+                && is_in(&STRATEGIES.map(|(base, doc)| (base.name(), doc))) =>
+        {
             Type::ENUM_MEMBER
         }
         TokenKind::Word if is_in(&TYPES) => Type::TYPE,

@@ -56,6 +56,13 @@ fn a_failed_load_stops_its_dependants_and_later_days() {
 }
 
 #[test]
+fn an_engines_error_about_a_column_named_like_a_refusal_is_whole() {
+    let source = r#"source s full { id: int, sql """select ETL_DT as id""" }"#;
+    let project = Project::new(&format!("{source} target t {{ id: int }} load l {{ from s into t strategy replace }}"));
+    call(&project, "run --run-date 2024-03-01").exits(1).says("no such column: ETL_DT");
+}
+
+#[test]
 fn selectors_follow_the_order_of_loads() {
     for (selector, expected) in
         [("totals", "totals"), ("+totals", "items totals"), ("dw.items+", "items totals"), ("RATES", "rates")]

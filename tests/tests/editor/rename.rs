@@ -93,7 +93,7 @@ fn a_rename_that_would_change_the_meaning_is_refused() {
     for (text, new_name, reason) in [
         (tables.replace("{ a: int, b", "{ a: int, $0b"), "a", "would break the project"),
         (tables.replace("{ a: int, b", "{ a: int, $0b"), "d", "take the place of another column"),
-        (tables.replace("{ c: int", "{ $0c: int"), "b", "take the place of another column"),
+        (tables.replace("{ c: int", "{ $0c: int"), "b", "would break the project"),
         (tables.replace("{ c: int", "{ $0c: int"), "x y", "is not a name"),
         (tables.replace("{ c: int", "{ $0c: int") + " view v { from u where c + }", "z", "syntax error in main.etl:1"),
         ("param p: text = $0upper('a')".into(), "shout", "standard library"),

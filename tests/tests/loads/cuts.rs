@@ -43,7 +43,7 @@ impl<'a> Pair<'a> {
 
     /// Runs the start of a script. Once that has the commit, the run counts as made.
     fn cut(&mut self, action: Action, load: &str, statements: &[Statement]) -> Result<(), String> {
-        let (script, date) = (Script { header: Vec::new(), statements: statements.to_vec() }, self.today.to_string());
+        let (script, date) = (Script { statements: statements.to_vec(), ..Script::default() }, self.today.to_string());
         if statements.iter().any(is_commit) {
             self.oracle.attempt(action, self.load(load), &date).unwrap();
         }
@@ -91,10 +91,10 @@ fn contents(suite: &Suite, dialect: &str, load: LoadId, executor: &mut dyn Execu
     let whole = |id: TableId| backend.select_rows(id, &Vec::from_iter(0..program[id].columns.len()), None);
     let text =
         "select load_name, target_name, run_number, run_date, rows_inserted, rows_updated, rows_deleted from etl_runs";
-    let log = Statement { comment: None, kind: StatementKind::Result("rows".into()), text: text.into() };
+    let log = Statement { comment: None, note: None, kind: StatementKind::Result("rows".into()), text: text.into() };
     let targets =
         program[load].outputs.iter().map(|output| output.table).filter(|&id| program[id].role == Role::Target);
-    let scripts = targets.map(whole).chain([Script { header: Vec::new(), statements: vec![log] }]);
+    let scripts = targets.map(whole).chain([Script { statements: vec![log], ..Script::default() }]);
     scripts.map(|script| executor.execute(&script).map(|mut rows| (rows.sort(), rows).1).unwrap()).collect()
 }
 

@@ -93,6 +93,14 @@ fn code_of(page: &str) -> String {
 }
 
 #[test]
+fn the_architecture_page_shows_the_sql_of_its_load() {
+    let page = fs::read_to_string(checkout().join("docs/architecture.md")).unwrap();
+    let script = Suite::new(&code_of(&page)).unwrap().backend("postgres").load(etlc_compiler::ir::LoadId(0)).text();
+    let shown: Vec<_> = page.split("```sql\n").skip(1).map(|block| block.split("```").next().unwrap()).collect();
+    assert!(!shown.is_empty() && shown.iter().all(|sql| script.contains(sql)), "{script}");
+}
+
+#[test]
 fn each_page_of_the_manual_is_a_project_that_passes_its_tests() {
     let top = fs::read_dir(checkout()).unwrap().map(|entry| entry.unwrap().path());
     let files = top.chain(files_under(&checkout().join("docs")));

@@ -51,14 +51,15 @@ impl Executor for Faulty<'_, '_> {
         let (engine, contents) = (self.built.engine, self.contents(load));
         let read = || engine.query(&contents).map(|mut rows| (rows.sort(), rows).1);
         let run = |statements: &[Statement]| {
-            let script = Script { header: Vec::new(), statements: statements.to_vec() };
+            let script = Script { statements: statements.to_vec(), ..Script::default() };
             verdict(engine.run(&script.to_string(), Some(run_date)))
         };
         let statements = script_of(&self.built.suite.backend(engine.dialect()), action, load).statements;
         let commit =
             statements.iter().position(|statement| statement.text.eq_ignore_ascii_case("commit")).expect("a commit");
         let begin = statements.iter().position(|statement| matches!(statement.kind, StatementKind::Sql)).unwrap();
-        let failing = [Statement { comment: None, kind: StatementKind::Sql, text: "select 1 from absent".into() }];
+        let failing =
+            [Statement { comment: None, note: None, kind: StatementKind::Sql, text: "select 1 from absent".into() }];
         let before = read()?;
         for end in begin + 1..=commit {
             let (head, tail) = statements.split_at(end);

@@ -14,5 +14,6 @@ mod selftest;
 mod serverless;
 mod stored;
 mod text;
+mod values;
 mod watch;
 mod wide;

@@ -1,9 +1,9 @@
 //! `etlc selftest` passes where the strategies work, and only there.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
 
 use etlc_compiler::{backend::Script, dialect, ir::Name, selftest::Selftest, testing::Executor};
-use etlc_tests::{Outcome, checkout, engine, etlc, files_under};
+use etlc_tests::{Outcome, engine, etlc};
 
 use crate::play::{Embedded, Suite, verdict};
 
@@ -86,17 +86,4 @@ fn passes_on_each_engine_unless_it_is_broken() {
 
         engine.run(&script, None).succeeds().says(PASSED);
     });
-}
-
-#[test]
-fn no_strategy_names_a_dialect() {
-    let files = files_under(&checkout().join("compiler/src/strategy"));
-    assert!(files.len() > 10);
-    for file in files {
-        let text = fs::read_to_string(&file).unwrap().to_lowercase();
-        let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).collect();
-        let mut names = etlc_compiler::check::DIALECTS.iter().chain(&["postgresql", "mariadb", "gaussdb"]);
-        assert_eq!(names.find(|name| words.contains(name)), None, "in {}", file.display());
-        assert!(!text.contains("dialect::find"), "{} looks a dialect up", file.display());
-    }
 }

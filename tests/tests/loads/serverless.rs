@@ -18,7 +18,7 @@ fn corpus(sample: &str) -> Vec<(String, Suite)> {
     let everything = env::var("ETLC_CHECK_ALL").ok().map(|_| String::new());
     let word = env::var("ETLC_CORPUS").ok().or(everything).unwrap_or(sample.into());
     let files = files_under(&checkout().join("tests/corpus")).into_iter().map(|file| file.display().to_string());
-    let files = files.filter(|file| file.ends_with(".etl") && file.contains(&word));
+    let files = files.filter(|file| file.ends_with(".etl") && word.split(',').any(|word| file.contains(word)));
     let suites: Vec<_> =
         files.map(|file| (file.clone(), Suite::new(&fs::read_to_string(file).unwrap()).unwrap())).collect();
     assert!(!suites.is_empty(), "no file of the corpus has {word:?} in its path");

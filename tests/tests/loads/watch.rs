@@ -69,8 +69,8 @@ impl<'a> Watched<'a> {
 }
 
 fn script(statements: Vec<String>) -> Script {
-    let statement = |text| Statement { comment: None, kind: StatementKind::Sql, text };
-    Script { header: Vec::new(), statements: statements.into_iter().map(statement).collect() }
+    let statement = |text| Statement { comment: None, note: None, kind: StatementKind::Sql, text };
+    Script { statements: statements.into_iter().map(statement).collect(), ..Script::default() }
 }
 
 impl Executor for Watched<'_> {

@@ -99,7 +99,7 @@ pub fn run(args: Args) -> Result<()> {
         let removed =
             if changes.stale.is_empty() { String::new() } else { format!(", {} removed", changes.stale.len()) };
         eprintln!("Built {loads} in {}: {written} written{removed}.", out.join(dialect.name()).display());
-        if let Some(checked) = dialect.engine().only_checked {
+        if let Some(checked) = dialect.only_checked {
             let name = dialect.name();
             eprintln!("Note: etlc's {name} scripts have never run on {name} itself; they were only {checked}.");
             eprintln!("`etlc selftest --dialect {name}` writes a script that proves them on your server.");

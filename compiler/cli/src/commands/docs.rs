@@ -75,7 +75,7 @@ fn write_workbook(compiled: &Compiled, path: &Path, args: &Args) -> Result<()> {
     Ok(())
 }
 
-fn write_site(compiled: &Compiled, mut dialects: Vec<&'static dyn Dialect>, out: &Path) -> Result<()> {
+fn write_site(compiled: &Compiled, mut dialects: Vec<&'static Dialect>, out: &Path) -> Result<()> {
     let index = out.join(INDEX);
     if index.exists() && !fs::read_to_string(&index).is_ok_and(|page| page.contains(SIGNATURE)) {
         bail!(help = "give another --out", "{} was not written by etlc, and would be lost", index.display());
@@ -84,7 +84,7 @@ fn write_site(compiled: &Compiled, mut dialects: Vec<&'static dyn Dialect>, out:
     if dialects.is_empty() {
         let candidates = || dialect::find("postgres").into_iter().chain(dialect::ALL.iter().copied());
         let can_run =
-            |dialect: &&'static dyn Dialect| Backend::new(&compiled.program, *dialect, &options).check().is_empty();
+            |dialect: &&'static Dialect| Backend::new(&compiled.program, *dialect, &options).check().is_empty();
         dialects.extend(candidates().find(can_run).or(candidates().next()));
     }
     let backends = compiled.backends(&dialects, &options)?;

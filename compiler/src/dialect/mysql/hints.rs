@@ -2,7 +2,8 @@
 //! empty one, and scan it once for each staged row; so the lookups by key say that they want the index.
 
 use crate::ir::JoinKind;
-use crate::sql::{Change, Expr, Ident, Operator, Printer, Rows, Select, Source, TARGET, TableRef};
+use crate::print::Printer;
+use crate::sql::{Change, Expr, Ident, Operator, Relation, Select, Source, TARGET};
 
 pub fn select(p: &mut Printer, select: &Select) {
     let mut hints: Vec<_> = looked_up(select).map(|alias| format!("join_index({})", alias.text())).collect();
@@ -24,7 +25,7 @@ pub fn change(p: &mut Printer, change: &Change) {
 /// The aliases of stored tables that a plan joins to staged rows, or searches for each row of an outer query.
 /// A user's own joins are left to the planner.
 fn looked_up(select: &Select) -> impl Iterator<Item = &Ident> {
-    let is_stored = |source: &Source| matches!(source.rows, Rows::Table(TableRef::Stored(_)));
+    let is_stored = |source: &Source| matches!(source.relation, Relation::Stored(_));
     let follows_stage = select.from.as_ref().is_some_and(|from| !is_stored(from));
     let joined = select.joins.iter().filter(move |_| follows_stage).map(|join| &join.source);
     let searched = select.from.iter().filter(|from| select.joins.is_empty() && is_keyed(&select.filter, &from.alias));

@@ -2,32 +2,92 @@
 //!
 //! A load has no statement that commits: it creates and drops only temporary tables, with their indexes inline.
 
+mod branches;
+mod collations;
+mod exists;
+mod having;
 mod hints;
+mod once;
 mod spelling;
+mod stage_copies;
 mod tables;
+mod window_logic;
 
-use super::{Dialect, Engine, NameLimit, Spelling, Subject, objection, standard};
+use super::{Dialect, Objection, Subject, objection, standard};
 use crate::ir::{TableName, Type};
-use crate::rewrite::Rewrite;
+use crate::pass::{full_joins, partitions};
+use crate::print::*;
 use crate::sql::*;
 
-pub struct Mysql;
-
-const ENGINE: Engine = Engine {
-    name: "mysql",
-    command: "mysql {date}DATABASE < {script}",
-    date_option: "--init-command \"set @run_date = '2024-03-01'\"",
-    run_parameter: "cast(@run_date as char)",
-    quotes: ('`', '`'),
-    longest_name: NameLimit::Characters(64),
-    dummy_table: Some("dual"),
-    has_full_join: false,
-    names_windows: true,
-    has_indexes: true,
-    repeats_subqueries: true,
-    joins_by_any_index: true,
-    rewrites: &[Rewrite::Collations, Rewrite::GroupsInHaving, Rewrite::WindowLogic, Rewrite::StageCopies],
-    ..Engine::STANDARD
+pub static DIALECT: Dialect = Dialect {
+    syntax: Syntax {
+        spelt_as: &["mysql"],
+        names: Names {
+            quotes: ('`', '`'),
+            folding: Folding::Keep,
+            longest: NameLimit::Characters(64),
+            schemas: Schemas::Current,
+            stage_prefix: "",
+        },
+        expressions: Expressions {
+            type_name: tables::type_name,
+            spell: spelling::spell,
+            count: "count",
+            string,
+            literal: standard::literal,
+            has_booleans: true,
+            concat,
+        },
+        queries: Queries {
+            dummy_table: Some("dual"),
+            order,
+            windows: Windows::Named,
+            hints: Some(hints::select),
+            ..standard::QUERIES
+        },
+        dml: Dml {
+            stage: tables::stage,
+            set_facts: facts,
+            read_fact: fact,
+            refuse,
+            insert: standard::insert,
+            update,
+            delete,
+            lake: None,
+        },
+        ddl: Ddl {
+            create_schema: Some(standard::create_schema),
+            create_table: tables::create,
+            column: tables::column,
+            alter: tables::alter,
+            moves_tables: true,
+            replaces_columns: true,
+        },
+        client: Client {
+            command: "mysql {date}DATABASE < {script}",
+            date_option: "--init-command \"set @run_date = '2024-03-01'\"",
+            run_parameter: "cast(@run_date as char)",
+            is_one_request: false,
+            begin,
+            begin_writes: None,
+            end,
+            finish: None,
+        },
+        files: None,
+    },
+    only_checked: None,
+    counts_writes: false,
+    plan_passes: &[full_joins::avoid_in_change_sets, exists::index_sought_rows],
+    script_passes: &[
+        full_joins::split_all,
+        partitions::as_ranges,
+        collations::make_exact,
+        having::aggregate_groups,
+        window_logic::as_cases,
+        stage_copies::make,
+        once::name_repeats,
+    ],
+    objection,
 };
 
 /// Compares by code point and does not pad. It is the session's collation, and so that of every `cast(… as char)`.
@@ -49,129 +109,89 @@ const SETTINGS: &[&str] = &[
 const MARIADB_SETTINGS: &str = "/*M! , join_cache_level = 8, join_buffer_space_limit = 268435456, \
                                 optimizer_switch = 'mrr=off,derived_merge=off,subquery_cache=off' */";
 
-impl Dialect for Mysql {
-    fn engine(&self) -> &'static Engine {
-        &ENGINE
-    }
-
-    fn objection(&self, subject: Subject) -> Option<&'static str> {
-        const MOST_PLACES: u8 = 30;
-        match subject {
-            Subject::Name(name) if name.ends_with(' ') => Some("end a name with a space"),
-            Subject::Name(name) if name.chars().any(|c| c.len_utf8() > 3) => {
-                Some("have an emoji, or another character of four bytes, in a name")
-            }
-            Subject::Column(column) => matches!(column.ty, Type::Decimal { scale, .. } if scale > MOST_PLACES)
-                .then_some("keep more than 30 places of a decimal"),
-            Subject::Expr(expr, _) => objection::decimal_factors(expr)
-                .filter(|[(_, a), (_, b)]| a + b > MOST_PLACES)
-                .map(|_| "keep more than 30 places of a product; round a factor first"),
-            _ => None,
+fn objection(subject: Subject) -> Option<Objection> {
+    const MOST_PLACES: u8 = 30;
+    match subject {
+        Subject::Name(name) if name.ends_with(' ') => Some(Objection::to("end a name with a space")),
+        Subject::Name(name) if name.chars().any(|c| c.len_utf8() > 3) => {
+            Some(Objection::to("have an emoji, or another character of four bytes, in a name"))
         }
+        Subject::Column(column) => matches!(column.ty, Type::Decimal { scale, .. } if scale > MOST_PLACES)
+            .then_some(Objection::to("keep more than 30 places of a decimal")),
+        Subject::Expr(expr, _) => objection::decimal_factors(expr)
+            .filter(|[(_, a), (_, b)]| a + b > MOST_PLACES)
+            .map(|_| Objection::with("keep more than 30 places of a product", "round a factor first")),
+        _ => None,
     }
+}
 
-    fn hints(&self, p: &mut Printer, select: &Select) {
-        hints::select(p, select);
-    }
+fn string(text: &str, out: &mut String) {
+    standard::push_string(&text.replace('\\', "\\\\").replace('\0', "\\0").replace('\r', "\\r"), out);
+}
 
-    fn type_name(&self, ty: Type) -> Spelling {
-        tables::type_name(ty)
-    }
+fn concat(p: &mut Printer, parts: &[Expr], _: Precedence) {
+    p.word("concat").arguments(parts);
+}
 
-    fn spell(&self, op: Op) -> Spelling {
-        spelling::spell(op).unwrap_or_else(|| standard::spell(self, op))
+/// NULL sorts least of itself.
+fn order(p: &mut Printer, order: &Order) {
+    let direction = if order.descending { " desc" } else { "" };
+    if order.nulls_first == Some(order.descending) {
+        p.word("isnull(").value(&order.value).word(")").word(direction).word(", ");
     }
+    p.value(&order.value).word(direction);
+}
 
-    fn string(&self, text: &str, out: &mut String) {
-        standard::push_string(&text.replace('\\', "\\\\").replace('\0', "\\0").replace('\r', "\\r"), out);
-    }
+/// The client stops at the first error of a script on its standard input, and the server then rolls back.
+fn begin(p: &mut Printer, session: &Session) {
+    p.client_commands(&["\\C utf8mb4"]);
+    p.why("Text compares by code point, and trailing spaces count. Each server reads one of the two comments.");
+    p.word("set names utf8mb4 ").word(EXACT).end();
+    p.why("Fail rather than change a value, whatever the server's settings, and sort and join in memory.");
+    p.word("set").stack(SETTINGS, |p, setting| _ = p.word(setting));
+    p.indented(|p| _ = p.line().word(MARIADB_SETTINGS)).end();
+    lock(p, &session.locks);
+    p.why("At a stricter level, staging would lock the sources' rows, and loads would deadlock over the run log.");
+    p.commands(&["set transaction isolation level read committed", "start transaction"]);
+}
 
-    fn concat(&self, p: &mut Printer, parts: &[Expr], _: Precedence) {
-        p.word("concat").arguments(parts);
+fn end(p: &mut Printer, commit: bool) {
+    let stages = std::mem::take(&mut p.stages);
+    if !stages.is_empty() {
+        p.word("drop temporary table ").idents(stages.iter().map(|(name, _)| name)).end();
     }
+    p.commands(&[if commit { "commit" } else { "rollback" }, "do release_all_locks()"]);
+}
 
-    /// NULL sorts least of itself.
-    fn order(&self, p: &mut Printer, order: &Order) {
-        let direction = if order.descending { " desc" } else { "" };
-        if order.nulls_first == Some(order.descending) {
-            p.word("isnull(").value(&order.value).word(")").word(direction).word(", ");
-        }
-        p.value(&order.value).word(direction);
-    }
+fn facts(p: &mut Printer, name: &Ident, query: &Query) {
+    p.word("select * into ").list(query.columns(), |p, fact| variable(p, name, &fact.name)).line().word("from ");
+    p.block(|p| _ = p.query(query)).word(" etlc_facts").end();
+}
 
-    /// The client stops at the first error of a script on its standard input, and the server then rolls back.
-    fn begin(&self, p: &mut Printer, session: &Session) {
-        p.client_commands(&["\\C utf8mb4"]);
-        p.word("set names utf8mb4 ").word(EXACT).end();
-        p.word("set").stack(SETTINGS, |p, setting| _ = p.word(setting));
-        p.indented(|p| _ = p.line().word(MARIADB_SETTINGS)).end();
-        lock(p, &session.locks);
-        // At a stricter level, staging would lock the sources' rows, and loads would deadlock over the run log.
-        p.commands(&["set transaction isolation level read committed", "start transaction"]);
-    }
+/// A variable keeps a date as text, and a NULL without any type.
+fn fact(p: &mut Printer, fact: &Fact) {
+    p.word("cast(");
+    variable(p, &fact.group, &fact.field.name);
+    p.word(" as ").word(&spelling::cast_type(fact.field.ty)).word(")");
+}
 
-    fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]) {
-        let mut stages = temporary.iter().filter(|(_, kind)| *kind != Temporary::Facts).peekable();
-        if stages.peek().is_some() {
-            p.word("drop temporary table ").idents(stages.map(|(name, _)| name)).end();
-        }
-        p.commands(&[if commit { "commit" } else { "rollback" }, "do release_all_locks()"]);
-    }
+fn refuse(p: &mut Printer, refusal: &Refusal) {
+    raise(p, |p| _ = p.value(&refusal.reason()));
+}
 
-    fn stage(&self, p: &mut Printer, stage: &Stage) {
-        tables::stage(p, stage);
-    }
+fn update(p: &mut Printer, change: &Change, assignments: &Assignments) {
+    hints::change(p.word("update"), change);
+    changed_tables(p.word(" "), change);
+    p.line().word("set").stack(assignments, |p, (column, value)| {
+        p.value(&TARGET.col(column)).word(" = ").value(value);
+    });
+    finish_change(p, change);
+}
 
-    fn facts(&self, p: &mut Printer, name: &Ident, query: &Query) {
-        p.word("select * into ").list(query.columns(), |p, fact| variable(p, name, &fact)).line().word("from ");
-        p.block(|p| _ = p.query(query)).word(" etlc_facts").end();
-    }
-
-    /// A variable keeps a date as text, and a NULL without any type.
-    fn fact(&self, p: &mut Printer, fact: &Fact) {
-        p.word("cast(");
-        variable(p, &fact.group, &fact.name);
-        p.word(" as ").word(&spelling::cast_type(fact.ty)).word(")");
-    }
-
-    fn refuse(&self, p: &mut Printer, guards: &[Guard]) {
-        raise(p, |p| _ = p.value(&standard::first_refusal(guards)));
-    }
-
-    fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
-        hints::change(p.word("update"), change);
-        changed_tables(p.word(" "), change);
-        p.line().word("set").stack(assignments, |p, (column, value)| {
-            p.value(&TARGET.col(column)).word(" = ").value(value);
-        });
-        finish_change(p, change);
-    }
-
-    fn delete(&self, p: &mut Printer, change: &Change) {
-        hints::change(p.word("delete"), change);
-        changed_tables(p.word(" ").ident(&TARGET).word(" from "), change);
-        finish_change(p, change);
-    }
-
-    fn create_table(&self, p: &mut Printer, table: &TableDefinition) {
-        tables::create(p, table);
-    }
-
-    fn column(&self, p: &mut Printer, column: &ColumnDefinition) {
-        tables::column(p, column);
-    }
-
-    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
-        tables::alter(p, table, alteration);
-    }
-
-    fn moves_tables(&self) -> bool {
-        true
-    }
-
-    fn replaces_columns(&self) -> bool {
-        true
-    }
+fn delete(p: &mut Printer, change: &Change) {
+    hints::change(p.word("delete"), change);
+    changed_tables(p.word(" ").ident(&TARGET).word(" from "), change);
+    finish_change(p, change);
 }
 
 fn variable(p: &mut Printer, group: &Ident, name: &Ident) {
@@ -184,12 +204,16 @@ fn raise(p: &mut Printer, message: impl FnOnce(&mut Printer)) {
     // MariaDB's client prints the statement that fails, which therefore holds none of the other messages.
     message(p.word("set @etlc_refusal = "));
     p.end();
+    if !std::mem::replace(&mut p.has_refused, true) {
+        p.why("A script cannot signal on a condition, but the error for an unknown engine quotes the refusal.");
+    }
     p.word("set default_tmp_storage_engine = coalesce(@etlc_refusal, 'InnoDB')").end();
 }
 
 /// `lock tables` would commit, so runs take turns by named locks, which last until the session ends at the latest.
 fn lock(p: &mut Printer, tables: &[TableName]) {
     for table in tables {
+        p.why("Other runs wait. A named lock is taken, since lock tables would commit.");
         raise(p, |p| {
             p.word("case").indented(|p| {
                 p.line().word("when exists (select 1 from information_schema.tables where ");

@@ -1,46 +1,62 @@
 //! Operations. A `select` turns a bad value into NULL or the nearest good one, even in strict mode, so each
-//! conversion checks for itself.
+//! conversion that no guard precedes checks for itself.
 
 use super::EXACT;
-use crate::dialect::{Spelling, pattern, standard::sign};
+use crate::dialect::standard::{self, pattern, power_of_ten, sign};
 use crate::ir::Type;
-use crate::sql::Op;
+use crate::print::{Expressions, Sql};
+use crate::sql::{Collation, Op};
 
-/// `None` where the standard spelling is right.
-pub fn spell(op: Op) -> Option<Spelling> {
+pub fn spell(own: &Expressions, op: Op) -> Sql {
+    use Op::*;
     let shift = |count: i64, unit: &str| format!("{{0}} {} interval {} {unit}", sign(count), count.abs());
-    Some(match op {
-        Op::Differs(_) => "not ({0} <=> {1})".into(),
-        Op::Same(_) => "{0} <=> {1}".into(),
-        Op::Like => "{0} like replace({1}, '!', '!!') escape '!'".into(),
-        Op::ExactText => "cast({0} as char)".into(),
-        Op::Collated => format!("{{0}} {EXACT}").into(),
-        Op::Length => "char_length({0})".into(),
-        Op::Character(character) => format!("cast(char({}) as char)", u32::from(character)).into(),
-        Op::Typed(ty) => cast("{0}", ty).into(),
-        Op::Convert { from, to } => convert(from, to).into(),
+    match op {
+        Differs(_) => "not ({0} <=> {1})".into(),
+        Same(_) => "{0} <=> {1}".into(),
+        Like => "{0} like replace({1}, '!', '!!') escape '!'".into(),
+        ExactText => "cast({0} as char)".into(),
+        Collate(Collation::Exact) => format!("{{0}} {EXACT}").into(),
+        Length => "char_length({0})".into(),
+        Character(character) => format!("cast(char({}) as char)", u32::from(character)).into(),
+        Typed(ty) => cast("{0}", ty).into(),
+        Convert { from, to } => convert(from, to).into(),
         // `$` would also match before a last line break.
-        Op::Resembles(ty) => format!("{{0}} regexp '{}'", pattern(ty).replace('$', "\\\\z")).into(),
-        Op::Fail(ty) => fail("{0}", ty).into(),
-        Op::ParseCompactDate => {
+        Fits(ty) => {
+            let matches = format!("{{0}} regexp '{}'", pattern(ty).replace('$', "\\\\z"));
+            standard::fits(ty, &matches, |scale| format!("cast({{0}} as decimal(65,{scale}))"))
+        }
+        Unscaled(ty) => {
+            format!("cast({{0}} * {} as decimal(65,0))", power_of_ten(ty.digits().unwrap_or_default().1.into())).into()
+        }
+        // Its `/` rounds four places after the dividend's, so the remainder is taken off first.
+        Quotient(quotient) => {
+            let shift = quotient.exponent + i16::from(quotient.scale) + 1;
+            let [top, bottom] = [(0, shift), (1, -shift)]
+                .map(|(side, zeros)| format!("({{{side}}} * {}.0)", power_of_ten(zeros.max(0))));
+            let unit = power_of_ten(-i16::from(quotient.scale));
+            format!("round(({top} - mod({top}, {bottom})) / {bottom} * 0.1) * {unit}").into()
+        }
+        Fail(ty) => fail("{0}", ty).into(),
+        ParseCompactDate => {
             or_fail(&cast("case when {0} regexp '^[0-9]{8}\\\\z' then {0} end", Type::Date), Type::Date).into()
         }
-        Op::FormatCompactDate => "date_format({0}, '%Y%m%d')".into(),
-        Op::AddDays => "adddate({0}, {1})".into(),
-        Op::DaysBetween => "datediff({0}, {1})".into(),
-        Op::ShiftDays(days) => shift(days, "day").into(),
-        Op::ShiftMonths(months) => shift(months, "month").into(),
-        Op::ShiftSeconds(seconds) => shift(seconds, "second").into(),
-        Op::MonthStart => "subdate({0}, dayofmonth({0}) - 1)".into(),
-        Op::MonthNumber => "year({0}) * 12 + month({0}) - 1".into(),
-        Op::EndOfDay => "timestamp({0}, '23:59:59.999999')".into(),
-        Op::Now => "utc_timestamp(6)".into(),
-        _ => return None,
-    })
+        FormatCompactDate => "date_format({0}, '%Y%m%d')".into(),
+        AddDays => "adddate({0}, {1})".into(),
+        DaysBetween => "datediff({0}, {1})".into(),
+        ShiftDays(days) => shift(days, "day").into(),
+        ShiftMonths(months) => shift(months, "month").into(),
+        ShiftSeconds(seconds) => shift(seconds, "second").into(),
+        MonthStart => "subdate({0}, dayofmonth({0}) - 1)".into(),
+        MonthNumber => "year({0}) * 12 + month({0}) - 1".into(),
+        EndOfDay => "timestamp({0}, '23:59:59.999999')".into(),
+        Now => "utc_timestamp(6)".into(),
+        Joins(_) | LikeByCharacter | OrderedText | FixedText | Collate(_) | Trim | TrimEnd | Lower | Substring(..)
+        | NullIfZero | Remainder(_) => standard::spell(own, op),
+    }
 }
 
 /// `cast` has its own few names for types.
-pub fn cast_type(ty: Type) -> Spelling {
+pub fn cast_type(ty: Type) -> Sql {
     match ty {
         Type::Bool | Type::SmallInt | Type::Int | Type::BigInt => "signed".into(),
         Type::Decimal { .. } | Type::Double | Type::Date => ty.to_string().into(),
@@ -60,7 +76,7 @@ fn fail(message: &str, ty: Type) -> String {
 }
 
 fn misfit(ty: Type) -> String {
-    fail(&format!("concat('ETL_BAD_VALUE: ', {{0}}, ' is no {ty}')"), ty)
+    fail(&format!("concat({{site}}, {{0}}, ' is no {ty}')"), ty)
 }
 
 /// For a conversion that gives NULL where it fails.
@@ -93,39 +109,12 @@ fn double_as_text() -> String {
 }
 
 fn to_number(from: Type, to: Type) -> String {
-    let exact = match from {
-        Type::Double => fifteen_digits("{0}"),
-        _ if from.is_text() => "cast({0} as decimal(65,27))".to_owned(),
-        _ => "{0}".to_owned(),
-    };
-    let number = if from.is_text() { &exact } else { "{0}" };
-    match to {
-        Type::Decimal { precision, scale } => {
-            let room = precision - scale;
-            let always_fits = match from {
-                Type::Decimal { precision, scale } => precision - scale < room,
-                _ => from.is_integer() && room >= 19,
-            };
-            let value = cast(&exact, to);
-            // The least number that rounds to one with too many digits.
-            let limit = format!("0{}.{}5", "9".repeat(room.into()), "9".repeat(scale.into()));
-            let limit = if room > 0 { &limit[1..] } else { &limit };
-            if always_fits { value } else { checked(&value, &format!("abs({number}) < {limit}"), to) }
-        }
-        _ => {
-            let most = match to {
-                Type::SmallInt => i16::MAX.into(),
-                Type::Int => i32::MAX.into(),
-                _ => i64::MAX,
-            };
-            // A double would round half to even.
-            let whole = match from {
-                Type::Double => "round(cast({0} as decimal(65,27)))".to_owned(),
-                _ if from.is_integer() => exact,
-                _ => format!("round({exact})"),
-            };
-            checked(&cast(&whole, to), &format!("{whole} between {} and {most}", -most - 1), to)
-        }
+    match from {
+        // A double would round half to even.
+        Type::Double if to.is_integer() => cast("round(cast({0} as decimal(65,27)))", to),
+        Type::Double => cast(&fifteen_digits("{0}"), to),
+        Type::Decimal { .. } if to.is_integer() => cast("round({0})", to),
+        _ => cast("{0}", to),
     }
 }
 

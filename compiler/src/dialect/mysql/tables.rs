@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use super::EXACT;
-use crate::dialect::{Spelling, alter, standard};
+use crate::dialect::{alter, standard};
 use crate::ir::{TableName, Type};
+use crate::print::{Printer, Sql};
 use crate::sql::*;
 
 /// How many characters fit in a row's `varchar`s and in an index key, with room left for other columns.
@@ -13,7 +14,7 @@ const KEY_CHARACTERS: usize = 700;
 const MOST_KEY_PARTS: usize = 16;
 const LONGEST_COMMENT: usize = 1024;
 
-pub fn type_name(ty: Type) -> Spelling {
+pub fn type_name(ty: Type) -> Sql {
     match ty {
         // MySQL's own `json` would respell a document, and MariaDB's is this.
         Type::Text | Type::Json | Type::Null => "longtext".into(),
@@ -39,14 +40,14 @@ fn prefix(types: impl Iterator<Item = Type>) -> usize {
 /// limit, so that a value that is too long gets as far as its guard.
 pub fn stage(p: &mut Printer, stage: &Stage) {
     p.word("create temporary table ").ident(&stage.name);
-    if !stage.lookup.is_empty() {
-        let parts = || stage.lookup.iter().zip(stage.lookup_types.iter().copied()).take(MOST_KEY_PARTS);
+    if !stage.key.is_empty() {
+        let parts = || stage.key.iter().map(|part| (&part.name, part.ty)).take(MOST_KEY_PARTS);
         p.word(" (");
         for (name, ty) in parts().filter(|&(_, ty)| has_length(ty)) {
             p.ident(name);
             if ty == Type::Binary { p.word(" longblob") } else { p.word(" longtext ").word(EXACT) }.word(", ");
         }
-        let prefix = format!("({})", prefix(stage.lookup_types.iter().copied()));
+        let prefix = format!("({})", prefix(stage.key.iter().map(|part| part.ty)));
         p.word("index (")
             .list(parts(), |p, (name, ty)| _ = p.ident(name).word(if has_length(ty) { &prefix } else { "" }));
         p.word("))");

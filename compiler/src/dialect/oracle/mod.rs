@@ -3,245 +3,252 @@
 //! Stages are private temporary tables. PL/SQL can only reach those by dynamic SQL, and their `create` can have no
 //! bind variable, so facts are kept in the session's client context.
 
+mod empty_text;
 mod spelling;
 mod tables;
 
 use self::spelling::LONGEST_TEXT;
-use super::objection::{self, Subject};
-use super::{Dialect, Engine, Folding, NameLimit, Overflow, Spelling, standard};
-use crate::ir::{ExprKind, TableName, Type, Value};
-use crate::rewrite::Rewrite;
-use crate::script::Script;
+use super::{Dialect, Objection, Subject, objection, standard};
+use crate::ir::{ExprKind, Type, Value};
+use crate::pass::{exact_text, full_joins, groups, overflow, variables};
+use crate::print::*;
+use crate::script::{RunDate, Script};
 use crate::sql::*;
 use crate::storage;
 
-pub struct Oracle;
-
-const ENGINE: Engine = Engine {
-    name: "oracle",
-    // The end of its input makes it exit, and keeps it from asking for a date that was not given.
-    command: "NLS_LANG=.AL32UTF8 sqlplus -L -S LOGON @{script} {date}< /dev/null",
-    date_option: "\"'2024-03-01'\"",
-    run_parameter: "sys_context('clientcontext', 'etlc_given')",
+pub static DIALECT: Dialect = Dialect {
+    syntax: Syntax {
+        spelt_as: &["oracle"],
+        names: Names {
+            quotes: ('"', '"'),
+            folding: Folding::Upper,
+            longest: NameLimit::Bytes(128),
+            schemas: Schemas::Current,
+            stage_prefix: "ora$ptt_",
+        },
+        expressions: EXPRESSIONS,
+        queries: Queries {
+            dummy_table: Some("dual"),
+            any_order: Some("null"),
+            limit: ["fetch first ", " rows only"],
+            ..standard::QUERIES
+        },
+        dml: Dml { stage, set_facts, read_fact, refuse, insert: standard::insert, update, delete, lake: None },
+        ddl: Ddl {
+            // A schema is a user, whom the administrator creates.
+            create_schema: None,
+            create_table: tables::create,
+            column: standard::column,
+            alter: tables::alter,
+            moves_tables: false,
+            replaces_columns: true,
+        },
+        client: Client {
+            // The end of its input makes it exit, and keeps it from asking for a date that was not given.
+            command: "NLS_LANG=.AL32UTF8 sqlplus -L -S LOGON @{script} {date}< /dev/null",
+            date_option: "\"'2024-03-01'\"",
+            run_parameter: "sys_context('clientcontext', 'etlc_given')",
+            is_one_request: false,
+            begin,
+            // The first write starts it.
+            begin_writes: None,
+            end,
+            finish: Some(finish),
+        },
+        files: None,
+    },
     only_checked: Some("parsed by sqlfluff"),
-    folding: Folding::Upper,
-    longest_name: NameLimit::Bytes(128),
-    booleans: ["0", "1"],
-    has_booleans: false,
-    dummy_table: Some("dual"),
-    overflow: Overflow::Widens,
-    rewrites: &[
-        // Filling a private temporary table may commit, which would release a lock.
-        Rewrite::TakeTurns,
-        Rewrite::ExactReads,
-        Rewrite::ValuesBeforeGroups,
-        Rewrite::EmptyTextIsNull,
-        Rewrite::FactsInVariables,
+    // Filling a private temporary table may commit, which would release a lock.
+    counts_writes: true,
+    plan_passes: &[],
+    script_passes: &[
+        full_joins::split_without_equality,
+        exact_text::read_exactly,
+        groups::values_first,
+        overflow::within_bigint,
+        empty_text::compare_as_null,
+        variables::declare,
     ],
-    has_indexes: true,
-    ..Engine::STANDARD
+    objection,
 };
 
-const CREATE_STAGE: &str = "create private temporary table ";
+const EXPRESSIONS: Expressions = Expressions {
+    type_name: spelling::type_name,
+    spell: spelling::spell,
+    count: "count",
+    string: standard::push_string,
+    literal,
+    has_booleans: false,
+    concat,
+};
+
 /// SQL*Plus skips a longer line, and goes on.
 const LONGEST_LINE: usize = 2499;
 
-impl Dialect for Oracle {
-    fn engine(&self) -> &'static Engine {
-        &ENGINE
+fn objection(subject: Subject) -> Option<Objection> {
+    match subject {
+        Subject::Name(name) if name.contains('"') => Some(Objection::to("have a double quote in a name")),
+        Subject::Column(column) => {
+            let is_long = matches!(column.ty, Type::Varchar(length) | Type::Char(length) if length > LONGEST_TEXT);
+            is_long.then_some(Objection::to("compare text of more than 4000 characters"))
+        }
+        Subject::Sql(sql) if sql.trim().trim_end_matches(';').lines().any(is_client_command) => Some(Objection::to(
+            "have a line that is `/` or `.`, starts with `#` or `@`, or ends in `;`: SQL*Plus would obey it",
+        )),
+        Subject::Expr(expr, _) if matches!(&expr.kind, ExprKind::In(_, list) if list.len() > 1000) => {
+            Some(Objection::to("have more than 1000 values in a list"))
+        }
+        Subject::Expr(expr, _) => objection::double_as_text(expr),
+        Subject::Load(script) => objection_to(&script()),
+        _ => None,
     }
+}
 
-    fn objection(&self, subject: Subject) -> Option<&'static str> {
-        match subject {
-            Subject::Name(name) if name.contains('"') => Some("have a double quote in a name"),
-            Subject::Column(column) => {
-                let is_long = matches!(column.ty, Type::Varchar(length) | Type::Char(length) if length > LONGEST_TEXT);
-                is_long.then_some("compare text of more than 4000 characters")
-            }
-            Subject::Sql(sql) if sql.trim().trim_end_matches(';').lines().any(is_client_command) => {
-                Some("have a line that is `/` or `.`, starts with `#` or `@`, or ends in `;`: SQL*Plus would obey it")
-            }
-            Subject::Expr(expr, _) if matches!(&expr.kind, ExprKind::In(_, list) if list.len() > 1000) => {
-                Some("have more than 1000 values in a list")
-            }
-            Subject::Expr(expr, _) => objection::double_as_text(expr),
-            Subject::Load(script) => objection_to(&script()),
-            _ => None,
+fn literal(p: &mut Printer, literal: Literal, least: Precedence) {
+    match literal {
+        Literal::Bool(flag) => _ = p.word(if flag { "1" } else { "0" }),
+        Literal::Text(value) => varchar(p, value),
+        Literal::Number(_) | Literal::Date(_) | Literal::Timestamp(_) => standard::literal(p, literal, least),
+    }
+}
+
+/// A literal is a `char`, which compares equal to another whatever their trailing spaces, and cannot be empty.
+fn varchar(p: &mut Printer, value: &str) {
+    match value.len() {
+        0 => _ = p.word("cast(null as varchar2(1))"),
+        ..=500 if !value.ends_with(' ') => _ = p.string(value),
+        _ => {
+            p.word("cast(");
+            join(p, &[text(value)]);
+            p.word(" as varchar2(4000))");
         }
     }
+}
 
-    fn type_name(&self, ty: Type) -> Spelling {
-        spelling::type_name(ty)
+/// `||` takes NULL for `''`.
+fn concat(p: &mut Printer, parts: &[Expr], least: Precedence) {
+    let are_known = all(parts.iter().filter(|part| may_be_null(part)).map(|part| part.clone().not_null()));
+    if are_known == TRUE {
+        return p.bracket(Precedence::Concat, least, |p| join(p, parts));
     }
+    join(p.clause("case when ", &are_known).line().word("then "), parts);
+    p.word(" end");
+}
 
-    fn spell(&self, op: Op) -> Spelling {
-        spelling::spell(op)
-    }
-
-    /// A literal is a `char`, which compares equal to another whatever their trailing spaces, and cannot be empty.
-    fn text(&self, p: &mut Printer, value: &str, _: Precedence) {
-        match value.len() {
-            0 => _ = p.word("cast(null as varchar2(1))"),
-            ..=500 if !value.ends_with(' ') => _ = p.string(value),
-            _ => {
-                p.word("cast(");
-                join(p, &[text(value)]);
-                p.word(" as varchar2(4000))");
-            }
-        }
-    }
-
-    /// `||` takes NULL for `''`.
-    fn concat(&self, p: &mut Printer, parts: &[Expr], least: Precedence) {
-        let are_known = all(parts.iter().filter(|part| may_be_null(part)).map(|part| part.clone().not_null()));
-        if are_known == TRUE {
-            return p.bracket(Precedence::Concat, least, |p| join(p, parts));
-        }
-        join(p.clause("case when ", &are_known).line().word("then "), parts);
-        p.word(" end");
-    }
-
-    fn any_order(&self) -> Option<&'static str> {
-        Some("null")
-    }
-
-    fn limit(&self, rows: u64) -> String {
-        format!("fetch first {rows} rows only")
-    }
-
-    fn begin(&self, p: &mut Printer, session: &Session) {
-        p.client_commands(&[
-            "whenever sqlerror exit failure rollback",
-            "whenever oserror exit failure rollback",
-            "set autocommit off exitcommit off sqlblanklines on escape off verify off feedback off",
-        ]);
-        if session.takes_date(p.run_date) {
-            p.client_commands(&["set define on"]);
-            p.word("begin dbms_session.set_context('clientcontext', 'etlc_given', '&1');");
-            end_block(p);
-        }
-        p.client_commands(&["set define off"]);
-        standard::alter_session(
-            p,
-            &[
-                "nls_comp = binary",
-                "nls_sort = binary",
-                "nls_calendar = 'GREGORIAN'",
-                "nls_numeric_characters = '.,'",
-                "nls_date_format = 'YYYY-MM-DD'",
-                "nls_timestamp_format = 'YYYY-MM-DD HH24:MI:SS.FF6'",
-                "nls_timestamp_tz_format = 'YYYY-MM-DD HH24:MI:SS.FF6 TZH:TZM'",
-                "time_zone = '+00:00'",
-                "isolation_level = read committed",
-            ],
-        );
-    }
-
-    /// The first write starts it.
-    fn begin_writes(&self, _: &mut Printer) {}
-
-    fn end(&self, p: &mut Printer, commit: bool, temporary: &[(Ident, Temporary)]) {
-        p.commands(&[if commit { "commit" } else { "rollback" }]);
-        standard::drop_stages(p, temporary);
-    }
-
-    fn stage_name(&self, p: &mut Printer, name: &Ident) {
-        p.word("ora$ptt_").word(name.text());
-    }
-
-    fn stage(&self, p: &mut Printer, stage: &Stage) {
-        p.word(CREATE_STAGE).stage(&stage.name).word(" on commit preserve definition as").line();
-        p.query(&stage.query).end();
-    }
-
-    fn variables(&self, p: &mut Printer, facts: &[Fact], query: &Query) {
-        let variables: Vec<_> = facts.iter().map(|fact| (fact.name.text(), fact.ty)).collect();
-        select_into(p, &variables, query);
-        p.indented(|p| {
-            for fact in facts {
-                p.line().word("dbms_session.set_context('clientcontext', ").string(&attribute(fact));
-                p.word(", ").ident(&fact.name).word(");");
-            }
-        });
+fn begin(p: &mut Printer, session: &Session) {
+    p.client_commands(&[
+        "whenever sqlerror exit failure rollback",
+        "whenever oserror exit failure rollback",
+        "set autocommit off exitcommit off sqlblanklines on escape off verify off feedback off",
+    ]);
+    if session.takes_date && *p.run_date == RunDate::Client {
+        p.client_commands(&["set define on"]);
+        p.word("begin dbms_session.set_context('clientcontext', 'etlc_given', '&1');");
         end_block(p);
     }
+    p.client_commands(&["set define off"]);
+    p.why("Text compares exactly, and values become text in one way, whatever the server's settings.");
+    standard::alter_session(
+        p,
+        &[
+            "nls_comp = binary",
+            "nls_sort = binary",
+            "nls_calendar = 'GREGORIAN'",
+            "nls_numeric_characters = '.,'",
+            "nls_date_format = 'YYYY-MM-DD'",
+            "nls_timestamp_format = 'YYYY-MM-DD HH24:MI:SS.FF6'",
+            "nls_timestamp_tz_format = 'YYYY-MM-DD HH24:MI:SS.FF6 TZH:TZM'",
+            "time_zone = '+00:00'",
+            "isolation_level = read committed",
+        ],
+    );
+}
 
-    fn fact(&self, p: &mut Printer, fact: &Fact) {
-        let kept = format!("sys_context('clientcontext', '{}', {LONGEST_TEXT})", attribute(fact));
-        p.word(&if fact.ty.is_text() { kept.into() } else { standard::cast(self, &kept, fact.ty) });
-    }
+fn end(p: &mut Printer, commit: bool) {
+    p.commands(&[if commit { "commit" } else { "rollback" }]);
+    standard::drop_stages(p);
+}
 
-    fn refuse(&self, p: &mut Printer, guards: &[Guard]) {
-        // No part of a message is NULL, so none is tested.
-        let known = |part: &Expr| if may_be_null(part) { part.clone().apply(Op::NeverNull) } else { part.clone() };
-        let mut guards = guards.to_vec();
-        for guard in &mut guards {
-            if let Expr::Concat(parts) = &mut guard.message {
-                *parts = parts.iter().map(known).collect();
-            }
+fn stage(p: &mut Printer, stage: &Stage) {
+    p.word("create private temporary table ").stage(&stage.name).word(" on commit preserve definition as").line();
+    p.query(&stage.query).end();
+}
+
+fn set_facts(p: &mut Printer, group: &Ident, query: &Query) {
+    let facts = &standard::facts(group, query);
+    let variables: Vec<_> = facts.iter().map(|fact| (fact.field.name.text(), fact.field.ty)).collect();
+    select_into(p, &variables, query);
+    p.indented(|p| {
+        for fact in facts {
+            p.line().word("dbms_session.set_context('clientcontext', ").string(&attribute(fact));
+            p.word(", ").ident(&fact.field.name).word(");");
         }
-        select_into(p, &[("refusal", Type::Text)], &Select::values([standard::first_refusal(&guards)]).into());
-        p.indented(|p| {
-            _ = p.line().word("if refusal is not null then raise_application_error(-20001, refusal); end if;")
+    });
+    end_block(p);
+}
+
+fn read_fact(p: &mut Printer, fact: &Fact) {
+    let kept = format!("sys_context('clientcontext', '{}', {LONGEST_TEXT})", attribute(fact));
+    p.word(&if fact.field.ty.is_text() { kept.into() } else { EXPRESSIONS.cast(&kept, fact.field.ty) });
+}
+
+fn refuse(p: &mut Printer, refusal: &Refusal) {
+    // No part of a message is NULL, so none is tested.
+    let known =
+        |part: &Expr| if may_be_null(part) { part.clone().marked(Marker::NeverNull, Type::Text) } else { part.clone() };
+    let mut guards = refusal.guards.clone();
+    for guard in &mut guards {
+        if let Expr::Concat(parts) = &mut guard.message {
+            *parts = parts.iter().map(known).collect();
+        }
+    }
+    select_into(p, &[("refusal", Type::Text)], &Select::values([first_refusal(&guards)]).into());
+    p.indented(|p| _ = p.line().word("if refusal is not null then raise_application_error(-20001, refusal); end if;"));
+    end_block(p);
+}
+
+fn update(p: &mut Printer, change: &Change, assignments: &Assignments) {
+    let Some(using) = &change.using else {
+        return p
+            .word("update ")
+            .source(&target(change))
+            .line()
+            .assignments(assignments)
+            .changed_rows("", change)
+            .end();
+    };
+    let condition = change.condition();
+    let mut moves_rows = false;
+    condition.clone().walk(&mut |part: &mut Expr| {
+        moves_rows |= assignments.iter().any(|(column, _)| *part == TARGET.col(column));
+    });
+    p.word("merge into ").source(&target(change)).line().word("using ");
+    if moves_rows {
+        // A merge cannot set a column that its `on` names.
+        let staged = &using.source.alias;
+        p.block(|p| {
+            p.word("select t.rowid as etlc_rowid, ").ident(staged).word(".*").line();
+            p.word("from ").source(&using.source).line();
+            p.word("join ").source(&target(change)).clause(" on ", &condition);
         });
-        end_block(p);
+        p.word(" ").ident(staged).line().word("on (t.rowid = ").ident(staged).word(".etlc_rowid)");
+    } else {
+        p.source(&using.source).line().clause("on (", &condition).word(")");
     }
+    p.line().word("when matched then update ").assignments(assignments).end();
+}
 
-    fn update(&self, p: &mut Printer, change: &Change, assignments: &[(Ident, Expr)]) {
-        let Some(using) = &change.using else {
-            return p
-                .word("update ")
-                .source(&target(change))
-                .line()
-                .assignments(assignments)
-                .changed_rows("", change)
-                .end();
-        };
-        let condition = change.condition();
-        let mut moves_rows = false;
-        condition.clone().walk(&mut |part: &mut Expr| {
-            moves_rows |= assignments.iter().any(|(column, _)| *part == TARGET.col(column));
-        });
-        p.word("merge into ").source(&target(change)).line().word("using ");
-        if moves_rows {
-            // A merge cannot set a column that its `on` names.
-            let staged = &using.source.alias;
-            p.block(|p| {
-                p.word("select t.rowid as etlc_rowid, ").ident(staged).word(".*").line();
-                p.word("from ").source(&using.source).line();
-                p.word("join ").source(&target(change)).clause(" on ", &condition);
-            });
-            p.word(" ").ident(staged).line().word("on (t.rowid = ").ident(staged).word(".etlc_rowid)");
-        } else {
-            p.source(&using.source).line().clause("on (", &condition).word(")");
-        }
-        p.line().word("when matched then update ").assignments(assignments).end();
-    }
+fn delete(p: &mut Printer, change: &Change) {
+    p.word("delete from ").source(&target(change)).line().clause("where ", &change.unjoined()).end();
+}
 
-    fn delete(&self, p: &mut Printer, change: &Change) {
-        p.word("delete from ").source(&target(change)).line().clause("where ", &change.unjoined()).end();
-    }
-
-    /// A schema is a user, whom the administrator creates.
-    fn create_schema(&self, _: &mut Printer, _: &[Ident]) {}
-
-    fn create_table(&self, p: &mut Printer, table: &TableDefinition) {
-        tables::create(p, table);
-    }
-
-    fn alter(&self, p: &mut Printer, table: &TableName, alteration: &Alteration) {
-        tables::alter(p, table, alteration);
-    }
-
-    fn replaces_columns(&self) -> bool {
-        true
-    }
-
-    fn finish(&self, script: &mut Script, plain: bool) {
-        script.replace_in_comments("&", "& ");
-        if !plain {
-            script.guard_encoding(concat!("begin\n  if 'é' <> unistr('\\00e9') then\n", "    raise_application_error(-20001, 'This script is UTF-8: set NLS_LANG=.AL32UTF8');\n  end if;\nend;\n/"));
-        }
+fn finish(script: &mut Script, plain: bool) {
+    script.replace_in_comments("&", "& ");
+    if !plain {
+        script.guard_encoding(concat!(
+            "begin\n  if 'é' <> unistr('\\00e9') then\n",
+            "    raise_application_error(-20001, 'This script is UTF-8: set NLS_LANG=.AL32UTF8');\n  end if;\nend;\n/"
+        ));
     }
 }
 
@@ -253,14 +260,18 @@ fn target(change: &Change) -> Source {
 /// An attribute's name has at most 30 bytes.
 fn attribute(fact: &Fact) -> String {
     let name = fact.variable();
-    if name.len() <= 30 { name } else { storage::generated_name("fact", &fact.name.text()[..1], &name).text.into() }
+    if name.len() <= 30 {
+        name
+    } else {
+        storage::generated_name("fact", &fact.field.name.text()[..1], &name).text.into()
+    }
 }
 
 /// What `coalesce` turns into `''` is meant as `''`.
 fn may_be_null(part: &Expr) -> bool {
     match part {
         Expr::Literal(Value::Text(_)) => false,
-        Expr::Call(call) => !matches!(call.callee, Callee::Op(Op::Character(_) | Op::NeverNull)),
+        Expr::Call(call) => !matches!(call.callee, Callee::Op(Op::Character(_)) | Callee::Marker(Marker::NeverNull)),
         Expr::Coalesce(values) => values.iter().all(may_be_null),
         Expr::Concat(parts) => parts.iter().any(may_be_null),
         _ => true,
@@ -341,11 +352,17 @@ fn is_client_command(line: &str) -> bool {
     matches!(line, "/" | ".") || line.starts_with(['#', '@']) || line.ends_with(';')
 }
 
-fn objection_to(script: &Script) -> Option<&'static str> {
-    let texts = || script.statements.iter().map(|statement| &statement.text);
-    if texts().filter(|text| text.starts_with(CREATE_STAGE)).count() > 16 {
-        return Some("keep more than 16 private temporary tables; give some targets a load of their own");
+fn objection_to(script: &Script) -> Option<Objection> {
+    let texts = script.statements.iter().map(|statement| &statement.text);
+    if script.stages > 16 {
+        return Some(Objection::with(
+            "keep more than 16 private temporary tables",
+            "give some targets a load of their own",
+        ));
     }
-    let is_long = texts().flat_map(|text| text.lines()).any(|line| line.len() > LONGEST_LINE);
-    is_long.then_some("read a line of more than 2499 bytes; break up raw SQL, or work a part out in a view")
+    let is_long = texts.flat_map(|text| text.lines()).any(|line| line.len() > LONGEST_LINE);
+    is_long.then_some(Objection::with(
+        "read a line of more than 2499 bytes",
+        "break up raw SQL, or work a part out in a view",
+    ))
 }

@@ -1,15 +1,16 @@
 //! Types and operations in Oracle's SQL.
 
-use super::Oracle;
-use crate::dialect::{Spelling, standard};
+use super::EXPRESSIONS;
+use crate::dialect::standard;
 use crate::ir::Type;
+use crate::print::{Expressions, Sql};
 use crate::sql::Op;
 
 /// A `clob` could be neither compared nor staged.
 pub const LONGEST_TEXT: u32 = 4000;
 
-pub fn type_name(ty: Type) -> Spelling {
-    Spelling::from(match ty {
+pub fn type_name(ty: Type) -> Sql {
+    Sql::from(match ty {
         Type::Bool => "number(1)",
         Type::SmallInt => "number(5)",
         Type::Int => "number(10)",
@@ -26,35 +27,39 @@ pub fn type_name(ty: Type) -> Spelling {
     })
 }
 
-pub fn spell(op: Op) -> Spelling {
-    Spelling::from(match op {
-        Op::Differs(_) => "decode({0}, {1}, 0, 1) = 1",
-        Op::Same(_) => "decode({0}, {1}, 0, 1) = 0",
-        Op::Convert { from, to } => return convert(from, to),
-        Op::Fail(ty) => return standard::cast(&Oracle, "to_char(to_number({0}))", ty),
-        Op::ParseCompactDate => "to_date({0}, 'FXYYYYMMDD')",
-        Op::AddDays => "{0} + {1}",
-        Op::ShiftMonths(months) => return format!("add_months({{0}}, {months})").into(),
-        Op::ShiftSeconds(seconds) => return format!("{{0}} + numtodsinterval({seconds}, 'second')").into(),
-        Op::MonthStart => "trunc({0}, 'MM')",
-        Op::MonthNumber => "extract(year from {0}) * 12 + extract(month from {0}) - 1",
-        Op::EndOfDay => "cast({0} as timestamp(6)) + numtodsinterval(86399.999999, 'second')",
-        Op::Now => "cast(sys_extract_utc(systimestamp) as timestamp(6))",
-        _ => return standard::spell(&Oracle, op),
+pub fn spell(own: &Expressions, op: Op) -> Sql {
+    use Op::*;
+    Sql::from(match op {
+        Differs(_) => "decode({0}, {1}, 0, 1) = 1",
+        Same(_) => "decode({0}, {1}, 0, 1) = 0",
+        Convert { from, to } => return convert(from, to),
+        Fits(ty) => {
+            let matches = format!("regexp_like({{0}}, '{}')", standard::pattern(ty));
+            return standard::fits(ty, &matches, |scale| format!("round(to_number({{0}}), {scale})"));
+        }
+        Fail(ty) => return EXPRESSIONS.cast("to_char(to_number({0}))", ty),
+        ParseCompactDate => "to_date({0}, 'FXYYYYMMDD')",
+        AddDays => "{0} + {1}",
+        ShiftMonths(months) => return format!("add_months({{0}}, {months})").into(),
+        ShiftSeconds(seconds) => return format!("{{0}} + numtodsinterval({seconds}, 'second')").into(),
+        MonthStart => "trunc({0}, 'MM')",
+        MonthNumber => "extract(year from {0}) * 12 + extract(month from {0}) - 1",
+        EndOfDay => "cast({0} as timestamp(6)) + numtodsinterval(86399.999999, 'second')",
+        Now => "cast(sys_extract_utc(systimestamp) as timestamp(6))",
+        Joins(_) | Like | LikeByCharacter | ExactText | OrderedText | FixedText | Collate(_) | Length | Trim
+        | TrimEnd | Lower | Substring(..) | Character(_) | NullIfZero | Remainder(_) | Unscaled(_) | Quotient(_)
+        | Typed(_) | FormatCompactDate | DaysBetween | ShiftDays(_) => return standard::spell(own, op),
     })
 }
 
-fn convert(from: Type, to: Type) -> Spelling {
+fn convert(from: Type, to: Type) -> Sql {
     const FIFTEEN_DIGITS: &str = "to_number(to_char({0}, '9.99999999999999EEEE'))";
     const LOCAL_TIME: &str = "regexp_substr(replace({0}, 'T', ' '), '^.{10}( [0-9:.]+)?')";
     const OFFSET: &str = "coalesce(regexp_substr({0} || ':00', '[+-][0-9][0-9]:[0-9][0-9]', 11), '+00:00')";
-    let cast = |value: &str| standard::cast(&Oracle, value, to);
+    let cast = |value: &str| EXPRESSIONS.cast(value, to);
     let time = |text: &str| format!("to_timestamp({text}, 'YYYY-MM-DD HH24:MI:SS.FF')");
-    Spelling::from(match (from, to) {
-        (Type::Double, _) if to.is_integer() => {
-            return standard::within_range(&Oracle, cast("to_number({0})"), from, to);
-        }
-        _ if to.is_integer() => return standard::within_range(&Oracle, cast("{0}"), from, to),
+    Sql::from(match (from, to) {
+        (Type::Double, _) if to.is_integer() => return cast("to_number({0})"),
         (Type::Double, Type::Decimal { .. }) => return cast(FIFTEEN_DIGITS),
         (Type::Double, Type::Text) => return format!("to_char({FIFTEEN_DIGITS})").into(),
         (Type::Decimal { precision, scale: scale @ 1.. }, Type::Text) => {
@@ -76,7 +81,7 @@ fn convert(from: Type, to: Type) -> Spelling {
         (_, Type::Binary) => "hextoraw({0})",
         (Type::Json | Type::Uuid, _) => "{0}",
         (_, Type::Json) => {
-            "case when ('[' || {0} || ']') is json (strict) then {0} else to_char(to_number({0} || ' is no JSON')) end"
+            "case when ('[' || {0} || ']') is json (strict) then {0} else to_char(to_number({site} || {0} || ' is no JSON')) end"
         }
         (_, Type::Uuid) => "lower({0})",
         // A cast would cut text short.

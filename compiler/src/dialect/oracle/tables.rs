@@ -1,8 +1,9 @@
 //! Creating and altering tables on Oracle.
 
-use super::{Oracle, end_block, quoted_sql};
-use crate::dialect::{Dialect, alter, standard};
+use super::{end_block, quoted_sql};
+use crate::dialect::{alter, standard};
 use crate::ir::{TableName, Type};
+use crate::print::{Precedence, Printer};
 use crate::sql::*;
 
 const NAME_IN_USE: i32 = -955;
@@ -55,7 +56,7 @@ fn tolerating(p: &mut Printer, errors: &[i32], statement: impl FnOnce(&mut Print
 pub fn alter(p: &mut Printer, table: &TableName, alteration: &Alteration) {
     match alteration {
         Alteration::AddColumn(column) => {
-            Oracle.column(p.alter_table(table).word("add ("), column);
+            standard::column(p.alter_table(table).word("add ("), column);
             p.word(")").end();
         }
         Alteration::ChangeColumn(change) => {

@@ -1,8 +1,8 @@
 //! Creating and altering tables in T-SQL.
 
-use super::Sqlserver;
-use crate::dialect::{Dialect, alter, standard};
+use crate::dialect::{alter, standard};
 use crate::ir::{TableName, Type};
+use crate::print::Printer;
 use crate::sql::*;
 
 /// `create schema` must be alone in its batch, and in the schema's database.
@@ -70,7 +70,7 @@ fn describe(p: &mut Printer, table: &TableDefinition) {
 pub fn alter(p: &mut Printer, table: &TableName, alteration: &Alteration) {
     match alteration {
         Alteration::AddColumn(column) => {
-            Sqlserver.column(p.alter_table(table).word("add "), column);
+            standard::column(p.alter_table(table).word("add "), column);
             p.word(if column.default.is_some() { " with values" } else { "" }).end();
         }
         Alteration::DropColumn(name) => {

@@ -1,18 +1,19 @@
 //! The batch: the rows that reach one `into`, with the target's columns in their staged form.
 
-use super::{B, Job, Planner};
-use crate::ir::{self, ColumnRole, ExprKind, Period, Relation};
-use crate::lower::{self, column, convert};
-use crate::plan::Action;
-use crate::sql::{Expr, Ident, Item, Query, Select, Source, Stage, TRUE, flag, int, when};
-use crate::storage::{self, AT, DELETED};
-
-const ROWS: Ident = Ident::plain("etlc_rows");
+use super::{B, Planner, Target, latest};
+use crate::ir::{self, ColumnRole, ExprKind, Period, Relation, Strategy, Type};
+use crate::lower::Lowerer;
+use crate::plan::{self, Step};
+use crate::sql::{Expr, FALSE, Field, Ident, Item, Query, Select, Source, Stage, TRUE, flag, int, when};
+use crate::storage::{self, DELETED};
+use crate::value::{self, column};
 
 #[derive(Clone)]
 pub struct Batch {
     pub stage: Ident,
-    pub columns: Vec<Ident>,
+    pub columns: Vec<Field>,
+    /// For each mapping, the type that its value is known to have. It may be wider than its column's.
+    pub types: Vec<Type>,
 }
 
 impl Batch {
@@ -20,133 +21,123 @@ impl Batch {
         Source::stage(&self.stage, &B)
     }
 
-    pub fn has(&self, column: &Ident) -> bool {
-        self.columns.contains(column)
-    }
-
     /// The condition that the row under the alias `B` deletes its key.
     pub fn deletes(&self) -> Expr {
-        if self.has(&DELETED) { B.col(&DELETED).equals(int(1)) } else { !TRUE }
+        if self.columns.contains(&DELETED) { B.col(DELETED).equals(int(1)) } else { FALSE }
     }
 }
 
-impl Planner<'_> {
-    /// For each `into`, the query of its rows.
-    pub fn batch_queries(&mut self) -> Vec<Option<Query>> {
-        let outputs = &self.load.outputs;
-        let Some(query) = &self.load.query else { return outputs.iter().map(|_| None).collect() };
-        let select = self.lower.query(query);
-        if let [output] = &outputs[..]
-            && (output.when.is_none() || !query.aggregates && !has_windows(output))
-        {
-            let select = select.filter(output.when.as_ref().map_or(TRUE, |when| self.lower.expr(when)));
-            let select = Select { items: self.job(0).batch_items(), distinct: query.distinct, ..select };
-            return vec![Some(self.lower.with_views(select))];
-        }
+/// A batch that is not staged yet.
+pub struct Mapped {
+    rows: Query,
+    types: Vec<Type>,
+}
 
-        let mut shared: Vec<Item> = Vec::new();
-        let mut share = |value: Expr| {
-            let position = shared.iter().position(|item| item.value == value).unwrap_or_else(|| {
-                shared.push(value.named(&Ident::Plain(format!("etlc_{}", shared.len() + 1).into())));
-                shared.len() - 1
-            });
-            B.col(shared[position].name.as_ref().expect("it was just named"))
-        };
-        let mut batches = Vec::new();
-        for (position, output) in outputs.iter().enumerate() {
-            if matches!(output.strategy, ir::Strategy::Cleanup { .. }) {
-                batches.push(None);
-                continue;
-            }
-            let is_own = output.when.as_ref().map_or(TRUE, |when| self.lower.expr(when));
-            let filter = if is_own == TRUE { TRUE } else { share(flag(is_own.clone())).equals(int(1)) };
+/// The rows for each target, unless it only cleans up.
+pub fn map(planner: &mut Planner, targets: &[Target]) -> Vec<Option<Mapped>> {
+    const ROWS: Ident = Ident::plain("etlc_rows");
+    let (Some(query), lower) = (&planner.load.query, &mut planner.lower) else {
+        return targets.iter().map(|_| None).collect();
+    };
+    let mappings = targets
+        .iter()
+        .flat_map(|target| target.output.mappings.iter().map(|own| (&own.value, target.column(own.column))));
+    let select = lower.query(query, &mappings.collect::<Vec<_>>());
+    let condition =
+        |lower: &mut Lowerer, target: &Target| target.output.when.as_ref().map_or(TRUE, |when| lower.expr(when));
+    if let [target] = targets
+        && (target.output.when.is_none() || !query.aggregates && !target.output.row_values().any(ir::Expr::has_window))
+    {
+        let (select, (items, types)) = (select.filter(condition(lower, target)), items(lower, target));
+        let mut rows = Select { items, distinct: query.distinct, ..select }.into();
+        lower.with_views(&mut rows);
+        return vec![Some(Mapped { rows, types })];
+    }
+
+    let mut shared: Vec<Item> = Vec::new();
+    let mut share = |value: Expr| {
+        let position = shared.iter().position(|item| item.value == value).unwrap_or(shared.len());
+        let field = Field::numbered("etlc", position + 1, value.ty());
+        shared.extend((position == shared.len()).then(|| value.named(&field)));
+        B.col(field)
+    };
+    let batches = targets.iter().map(|target| {
+        (!matches!(target.output.strategy, Strategy::Cleanup { .. })).then(|| {
+            let (is_own, (items, types)) = (condition(lower, target), items(lower, target));
+            let filter = if is_own.is_true() { TRUE } else { share(flag(is_own.clone())).equals(int(1)) };
             // A conversion must not fail over a row that goes elsewhere.
-            let items = self
-                .job(position)
-                .batch_items()
-                .into_iter()
-                .map(|item| Item { value: share(only_when(is_own.clone(), item.value)), ..item });
+            let items = items.into_iter().map(|item| Item { value: share(only_when(&is_own, item.value)), ..item });
             let select = Source::stage(&ROWS, &B).select(items).filter(filter);
-            batches.push(Some(Select { distinct: query.distinct, ..select }.into()));
-        }
-        let rows = self.lower.with_views(Select { items: shared, ..select });
-        self.stage("Read the inputs, once for all targets.", &ROWS, rows);
-        batches
-    }
+            Mapped { rows: Select { distinct: query.distinct, ..select }.into(), types }
+        })
+    });
+    let batches = batches.collect();
+    planner.stage("Read the inputs, once for all targets.", &ROWS, Select { items: shared, ..select }, &[]);
+    batches
 }
 
-impl Job<'_, '_> {
-    fn batch_items(&mut self) -> Vec<Item> {
-        let output = self.output;
-        let deleted = output.deleted.as_ref().map(|deleted| flag(self.lower.expr(deleted)));
-        let mut items = Vec::with_capacity(output.mappings.len());
-        for mapping in &output.mappings {
-            let declared = self.column(mapping.column);
-            let value = convert::assign(self.lower.expr(&mapping.value), mapping.value.ty, declared.ty);
-            let mut value = column::stage(declared, value);
-            if let Some(deleted) = deleted.clone().filter(|_| mapping.role != ColumnRole::Key) {
-                value = when(deleted.equals(int(0)), value);
-            }
-            items.push(value.named(&column::name(declared)));
-        }
-        items.extend(output.effective.as_ref().map(|effective| self.lower.expr(effective).named(&AT)));
-        items.extend(deleted.map(|deleted| deleted.named(&DELETED)));
-        for (position, value) in output.latest.iter().enumerate() {
-            items.push(self.lower.expr(value).named(&storage::latest(position)));
-        }
-        items
-    }
-
-    pub fn stage_batch(&mut self, rows: Query) -> Batch {
-        let is_view = self.is_cheap_to_reread() && !self.loops_need_table(&rows);
-        let query = self.keep_latest(rows);
-        let batch = Batch { stage: self.name("batch"), columns: query.columns() };
-        let is_looked_up = matches!(self.output.strategy, ir::Strategy::Upsert { .. } | ir::Strategy::History { .. });
-        let lookup = if is_looked_up { self.key() } else { Vec::new() };
-        let stage = Stage { is_view, ..self.looked_up(Stage::new(&batch.stage, query), lookup) };
-        let comment = format!("The batch for {}.", self.table.name);
-        self.step(comment, Action::Stage(stage));
-        batch
-    }
-
-    /// Reading one table again costs less than copying it, and must give the same keys.
-    fn is_cheap_to_reread(&self) -> bool {
-        let (program, output) = (self.setting.program, self.output);
-        let Some(query) = &self.load.query else { return false };
-        let is_plain_table = |input: &ir::Input| {
-            matches!(input.relation, Relation::Table(table) if program[table].sql.is_empty())
-                && input.period != Period::Changes
-        };
-        let may_vary =
-            |expr: &ir::Expr| expr.contains(|part| matches!(part.kind, ExprKind::Call(_) | ExprKind::Exists(_)));
-        let keys = output
-            .mappings
-            .iter()
-            .filter(|mapping| self.table.key.contains(&mapping.column))
-            .map(|mapping| &mapping.value);
-        let is_simple = matches!(&query.inputs[..], [input] if is_plain_table(input))
-            && !query.aggregates
-            && !has_windows(output)
-            && !query.expressions().chain(&output.when).chain(keys).any(may_vary)
-            && self.load.outputs.iter().all(|output| !self.load.reads.contains(&output.table));
-        self.setting.engine.rereads_sources
-            && !query.distinct
-            && output.latest.is_empty()
-            && output.effective.is_none()
-            && (is_simple || self.load.outputs.len() > 1)
-    }
+fn items(lower: &mut Lowerer, target: &Target) -> (Vec<Item>, Vec<Type>) {
+    let output = target.output;
+    lower.site.key = key_of_row(lower, target);
+    let deleted = output.deleted.as_ref().map(|deleted| flag(lower.expr(deleted)));
+    let assigned = output.mappings.iter().map(|mapping| {
+        let (value, ty) = lower.assigned(&mapping.value, target.column(mapping.column));
+        let is_read =
+            deleted.clone().filter(|_| mapping.role != ColumnRole::Key).map_or(TRUE, |flag| flag.equals(int(0)));
+        (when(is_read, value).named(target.column(mapping.column)), ty)
+    });
+    let (mut items, types): (Vec<_>, Vec<_>) = assigned.unzip();
+    items.extend(output.effective.as_ref().map(|time| lower.expr(time).named(storage::event_time(time.ty))));
+    items.extend(deleted.map(|deleted| deleted.named(DELETED)));
+    items
+        .extend(output.latest.iter().zip(storage::latest(output)).map(|(value, field)| lower.expr(value).named(field)));
+    lower.site.key = None;
+    (items, types)
 }
 
-fn has_windows(output: &ir::Output) -> bool {
-    let values = output.mappings.iter().map(|mapping| &mapping.value);
-    let mut exprs = values.chain(&output.when).chain(&output.deleted).chain(&output.latest).chain(&output.effective);
-    exprs.any(|expr| expr.contains(|part| matches!(&part.kind, ExprKind::Call(call) if call.over.is_some())))
+/// "id = 7" in terms of the inputs, for a refusal in the middle of any expression.
+fn key_of_row(lower: &mut Lowerer, target: &Target) -> Option<Expr> {
+    let keys =
+        target.table.key.iter().map(|&part| target.output.mappings.iter().find(|mapping| mapping.column == part));
+    let keys: Vec<_> = keys.map(|mapping| Some(&mapping?.value)).collect::<Option<_>>()?;
+    let has_subquery = |key: &ir::Expr| key.contains(|part| matches!(part.kind, ExprKind::Exists(_)));
+    if keys.is_empty()
+        || keys.iter().any(|key| lower.spans_rows(key) || lower.has_opaque_call(key) || has_subquery(key))
+    {
+        return target.load.query.as_ref().and_then(|query| lower.key_of_from(query));
+    }
+    let mut keys = keys.into_iter();
+    column::describe_key(target.table, |part| lower.assigned(keys.next().expect("each part has a mapping"), part).0)
 }
 
-fn only_when(condition: Expr, value: Expr) -> Expr {
-    if matches!(value, Expr::Column(..) | Expr::Literal(_)) || value == lower::run_date() {
-        value
-    } else {
-        when(condition, value)
-    }
+fn only_when(condition: &Expr, value: Expr) -> Expr {
+    let is_safe = matches!(value, Expr::Column(..) | Expr::Literal(_)) || value == value::run_date();
+    if is_safe { value } else { when(condition.clone(), value) }
+}
+
+pub fn stage(planner: &mut Planner, target: &Target, Mapped { rows, types }: Mapped) -> Batch {
+    let query = latest::keep_latest(target, rows);
+    let batch = Batch { stage: target.name("batch"), columns: query.columns(), types };
+    let key = if target.output.strategy.kind().compares() { target.key.clone() } else { Vec::new() };
+    let step =
+        plan::Batch { stage: Stage::keyed(&batch.stage, query, key), is_repeatable: is_repeatable(planner, target) };
+    planner.step(format!("The batch for {}.", target.table.name), Step::Batch(step));
+    batch
+}
+
+fn is_repeatable(planner: &Planner, Target { load, output, table, .. }: &Target) -> bool {
+    let Some(query) = &load.query else { return false };
+    let is_plain_table = |input: &ir::Input| {
+        matches!(input.relation, Relation::Table(table) if planner.program[table].sql.is_empty())
+            && input.period != Period::Changes
+    };
+    let may_vary = |expr: &ir::Expr| expr.contains(|part| matches!(part.kind, ExprKind::Call(_) | ExprKind::Exists(_)));
+    let keys =
+        output.mappings.iter().filter(|mapping| table.key.contains(&mapping.column)).map(|mapping| &mapping.value);
+    let is_simple = matches!(&query.inputs[..], [input] if is_plain_table(input))
+        && !query.aggregates
+        && !output.row_values().any(|value| value.has_window() || planner.lower.has_opaque_call(value))
+        && !query.expressions().chain(&output.when).chain(keys).any(may_vary)
+        && load.outputs.iter().all(|output| !load.reads.contains(&output.table));
+    !query.distinct && output.latest.is_empty() && output.effective.is_none() && (is_simple || load.outputs.len() > 1)
 }

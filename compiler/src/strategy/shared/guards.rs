@@ -1,219 +1,197 @@
-//! Guards on the batch's values, and on how much a run removes.
+//! Guards on the batch's keys and values, and on how much a run removes.
 
 use std::ops::Add;
 
-use super::{B, Batch, Facts, Job, Offenders, T, items, show};
-use crate::ir::{Column, Mapping, Type, Value};
-use crate::lower::zipper::Zipper;
-use crate::lower::{self, column};
-use crate::sql::{Expr, Ident, Op, Query, Source, TRUE, concat, count_rows, flag, int, text};
-use crate::storage::AT;
+use super::{B, Batch, Planner, T, Target, latest::TIED};
+use crate::ir::{Column, ExprKind, Mapping, Type, Value};
+use crate::plan::{Facts, Rule, Scan, Step, Unique};
+use crate::refusal::Code;
+use crate::sql::{EVERY_COLUMN, Expr, FALSE, Field, Op, Query, Source, TRUE, concat, count_rows, flag, int, text};
+use crate::storage::event_time;
+use crate::value::convert::{self, show};
+use crate::value::zipper::Zipper;
 
-const PROBLEM: Ident = Ident::plain("etlc_problem");
-
-/// Aggregates over one scan of some rows, and the refusals that follow from them.
-pub struct Survey {
-    pub facts: Facts,
-    source: Source,
-    /// What is wrong with a row's values. The facts read it as `PROBLEM`.
-    problem: Option<Expr>,
-    refusals: Vec<(&'static str, Offenders, String)>,
+/// For events, the time is part of the key.
+pub fn keys(planner: &mut Planner, target: &Target, batch: &Batch) {
+    if target.key.is_empty() {
+        return;
+    }
+    let time = target.output.effective.as_ref().map(|time| event_time(time.ty));
+    let offenders = match (&time, target.output.latest.is_empty()) {
+        (Some(_), _) => ["keys of events whose key or time is NULL", "keys with differing events at one time"],
+        (None, true) => ["keys with a NULL in them", "keys that the batch has more than once"],
+        (None, false) => ["keys with a NULL in them", "keys with differing rows that latest cannot order"],
+    };
+    let unique = Unique {
+        name: target.name("keys"),
+        subject: target.subject.clone(),
+        rows: batch.rows(),
+        key: target.key.iter().cloned().chain(time).collect(),
+        is_full: target.load.is_full,
+        tied: batch.columns.contains(&TIED).then_some(TIED),
+        example: target.describe_key(&B),
+        offenders,
+        is_doubtful: TRUE,
+    };
+    planner.step("Refuse NULL keys and repeated keys.", Step::Unique(unique));
 }
 
-impl Survey {
-    pub fn forbid(
-        &mut self,
-        code: &'static str,
-        name: &str,
-        condition: Expr,
-        example: Option<Expr>,
-        what: impl Into<String>,
-    ) {
-        if !condition.is_false() {
-            self.refusals.push((code, self.facts.offenders(name, condition, example), what.into()));
-        }
+/// A scan of the batch that refuses rows outside the scope, and rows that fail a check.
+pub fn scan_batch<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: &Batch) -> Scan {
+    let mut scan = Scan::new(target.name("batch_facts"), batch.rows(), &target.subject);
+    planner.lower.site.key = target.describe_key(&B).filter(|_| !target.output.checks.is_empty());
+    if let Some(scope) = &target.output.scope {
+        let is_broken = flag(planner.lower.over_target(scope, target.table, &B)).equals(int(0));
+        let (offenders, example) = ("rows outside the load's scope", target.describe_key(&B));
+        scan.forbid(Rule { code: Code::OutOfScope, name: "out_of_scope", is_broken, offenders, example });
     }
+    for (check, number) in target.output.checks.iter().zip(1..) {
+        scan.forbid(Rule {
+            code: Code::CheckFailed,
+            name: &format!("failures_{number}"),
+            is_broken: (!batch.deletes()).and(!planner.lower.over_target(&check.condition, target.table, &B)),
+            offenders: &format!("rows that fail the check {}", check.name),
+            example: target.describe_key(&B),
+        });
+    }
+    planner.lower.site.key = None;
+    scan
 }
 
-impl Job<'_, '_> {
-    pub fn survey(&self, purpose: &str, source: Source) -> Survey {
-        Survey { facts: self.facts(purpose), source, problem: None, refusals: Vec::new() }
-    }
-
-    pub fn conclude(&mut self, comment: &str, mut survey: Survey) {
-        if let Some(problem) = survey.problem {
-            let (alias, mut named) = (survey.source.alias.clone(), Vec::new());
-            for item in &mut survey.facts.items {
-                item.value.walk(&mut |part: &mut Expr| match part {
-                    Expr::Column(own, name) if *own == alias && *name != PROBLEM && !named.contains(name) => {
-                        named.push(name.clone());
-                    }
-                    _ => {}
-                });
-            }
-            let marked = items(&named, &alias).into_iter().chain([problem.named(&PROBLEM)]);
-            survey.source = Source::query(survey.source.select(marked), &alias);
+/// Has a scan refuse values that do not fit their columns. Where `has_values` is false, a row has only its key.
+pub fn values(scan: &mut Scan, target: &Target, batch: &Batch, has_values: Expr) {
+    const PROBLEM: Field = Field::plain("etlc_problem", Type::Text);
+    /// Of a text that is too long, this many characters are shown.
+    const SHOWN: u32 = 60;
+    let (alias, mut problems) = (scan.rows.alias.clone(), Vec::new());
+    for (mapping, &ty) in target.output.mappings.iter().zip(&batch.types) {
+        let declared = target.column(mapping.column);
+        let value = alias.col(declared);
+        let problem = |shown: Expr, what: &str| {
+            concat([text(format!("{} = ", declared.name)), shown, text(format!(", which is {what}"))])
+        };
+        if declared.not_null && !target.table.key.contains(&mapping.column) && !is_never_null(mapping) {
+            problems.push((value.clone().null().and(has_values.clone()), problem(text("NULL"), "declared not null")));
         }
-        self.learn_from(comment, survey.facts, survey.source, TRUE);
-        for (code, offenders, what) in survey.refusals {
-            self.refuse(code, offenders.exist(), offenders.describe(what));
+        let misfit = misfit(declared, mapping, &value, ty);
+        if !misfit.is_false() {
+            let shown = value.apply(if ty.is_text() { Op::Substring(1, SHOWN) } else { Op::Typed(Type::Text) });
+            problems.push((misfit, problem(shown, &format!("no {}", declared.ty))));
         }
     }
-
-    /// A survey of the batch that refuses rows outside the scope, and rows that fail a check.
-    pub fn survey_batch(&mut self, batch: &Batch) -> Survey {
-        let mut survey = self.survey("batch_facts", batch.rows());
-        if self.output.scope.is_some() {
-            let is_outside = flag(self.in_scope(&B)).equals(int(0));
-            survey.forbid(
-                "ETL_OUT_OF_SCOPE",
-                "out_of_scope",
-                is_outside,
-                self.key_text(&B),
-                "rows outside the load's scope",
-            );
-        }
-        let (output, table) = (self.output, self.table);
-        for (index, check) in output.checks.iter().enumerate() {
-            let fails = (!batch.deletes()).and(!self.lower.over_target(&check.condition, table, &B));
-            let what = format!("rows that fail the check {}", check.name);
-            survey.forbid("ETL_CHECK_FAILED", &format!("failures_{}", index + 1), fails, self.key_text(&B), what);
-        }
-        survey
+    if let Some((time, open)) =
+        target.output.effective.as_ref().zip(Zipper::of(target.table).and_then(|zipper| zipper.open_moment()))
+    {
+        let time = alias.col(event_time(time.ty));
+        let problem =
+            concat([text("the event time "), show(time.clone()), text(", which is not before the open value")]);
+        problems.push((time.at_least(open).and(has_values), problem));
     }
+    if problems.is_empty() {
+        return;
+    }
+    let marked = scan.rows.clone().select([alias.col(EVERY_COLUMN).into(), Expr::Case(problems, None).named(PROBLEM)]);
+    scan.rows = Source::query(marked, &alias);
+    let place = target.describe_key(&alias).into_iter().flat_map(|key| [text(", at "), key]);
+    scan.forbid(Rule {
+        code: Code::BadValue,
+        name: "bad_values",
+        is_broken: alias.col(PROBLEM).not_null(),
+        offenders: "rows with a value that does not fit",
+        example: Some(concat([alias.col(PROBLEM)].into_iter().chain(place))),
+    });
+}
 
-    /// Adds the refusal of values that do not fit, among the surveyed rows for which `is_written` is true.
-    pub fn survey_values(&self, survey: &mut Survey, is_written: Expr) {
-        let alias = survey.source.alias.clone();
-        let mut problems = Vec::new();
-        for mapping in &self.output.mappings {
-            let declared = self.column(mapping.column);
-            let value = alias.col(&column::name(declared));
-            let is_key = self.table.key.contains(&mapping.column);
-            if declared.not_null && !is_key {
-                problems.push((value.clone().null(), text(format!("NULL in {}, which is not null", declared.name))));
-            }
-            let misfit = self.misfit(declared, mapping, value);
-            if !misfit.is_false() {
-                problems.push((misfit, text(format!("a value of {} that is no {}", declared.name, declared.ty))));
-            }
+/// A source's `not null` proves nothing, since its table need not enforce it.
+fn is_never_null(mapping: &Mapping) -> bool {
+    fn holds(value: &crate::ir::Expr) -> bool {
+        match &value.kind {
+            // On Oracle, '' is NULL.
+            ExprKind::Literal(constant) => *constant != Value::Null && *constant != Value::Text("".into()),
+            ExprKind::Coalesce(values) => values.iter().any(holds),
+            ExprKind::Cast(inner) => !inner.ty.is_text() && holds(inner),
+            kind => matches!(
+                kind,
+                ExprKind::RunDate | ExprKind::RunTime | ExprKind::Now | ExprKind::IsNull(_) | ExprKind::Exists(_)
+            ),
         }
-        if let Some(open) =
-            Zipper::of(self.table).and_then(|zipper| zipper.open_moment()).filter(|_| self.output.effective.is_some())
+    }
+    holds(&mapping.value)
+}
+
+/// The condition that a staged value of type `ty` does not fit its column; false if that cannot be. The length that a
+/// source declares proves nothing: its table need not enforce it.
+fn misfit(declared: &Column, mapping: &Mapping, value: &Expr, ty: Type) -> Expr {
+    match (declared.ty, &mapping.value.kind, ty) {
+        _ if declared.storage.is_some() => FALSE,
+        (Type::Varchar(most) | Type::Char(most), ExprKind::Literal(Value::Text(text)), _)
+            if text.chars().count() <= most as usize =>
         {
-            problems.push((alias.col(&AT).at_least(open), text("an event time that is not before the open value")));
+            FALSE
         }
-        if problems.is_empty() {
-            return;
+        (Type::Varchar(most) | Type::Char(most), ExprKind::Cast(_), Type::Varchar(own) | Type::Char(own))
+            if own <= most =>
+        {
+            FALSE
         }
-        survey.problem = Some(crate::sql::when(is_written, Expr::Case(problems, None)));
-        let place = self.key_text(&alias).into_iter().flat_map(|key| [text(" at "), key]);
-        let example = concat([alias.col(&PROBLEM)].into_iter().chain(place));
-        survey.forbid(
-            "ETL_BAD_VALUE",
-            "bad_values",
-            alias.col(&PROBLEM).not_null(),
-            Some(example),
-            "rows with a value that does not fit",
-        );
+        (Type::Varchar(most) | Type::Char(most), ..) => value.clone().apply(Op::Length).above(int(most.into())),
+        (to, ..) => convert::overflows(value, ty, to),
     }
+}
 
-    /// The condition that a staged value does not fit its column; false if the types rule that out.
-    fn misfit(&self, declared: &Column, mapping: &Mapping, value: Expr) -> Expr {
-        let is_loose = self.setting.engine.is_loosely_typed;
-        let may_overflow = is_loose || whole_digits(mapping.value.ty) > whole_digits(declared.ty);
-        let outside = |least: Expr, most: Expr| value.clone().below(least).or(value.clone().above(most));
-        match declared.ty {
-            _ if declared.storage.is_some() => !TRUE,
-            Type::Varchar(length) | Type::Char(length) => value.apply(Op::Length).above(int(length.into())),
-            Type::SmallInt if may_overflow => outside(int(i16::MIN.into()), int(i16::MAX.into())),
-            Type::Int if may_overflow => outside(int(i32::MIN.into()), int(i32::MAX.into())),
-            Type::BigInt if is_loose => outside(int(i64::MIN), int(i64::MAX)),
-            Type::Decimal { precision, scale } => {
-                let nines = |count: u8| "9".repeat(count.into());
-                let most = if scale == 0 {
-                    nines(precision)
-                } else {
-                    format!("0{}.{}", nines(precision - scale), nines(scale))
-                };
-                let most = if precision > scale { most.trim_start_matches('0') } else { &most };
-                let [least, most] =
-                    [format!("-{most}"), most.to_owned()].map(|digits| Expr::Literal(Value::Number(digits.into())));
-                let rounds_up = matches!(mapping.value.ty, Type::Decimal { scale: own, .. } if own > scale);
-                let too_large = if may_overflow || rounds_up { outside(least, most) } else { !TRUE };
-                too_large.or(if is_loose && precision > 15 { value.apply(Op::LosesDigits) } else { !TRUE })
-            }
-            Type::Date | Type::Timestamp if is_loose && lower::is_column(&mapping.value) => {
-                !value.apply(Op::Resembles(declared.ty))
-            }
-            _ => !TRUE,
-        }
+/// Adds a fact that says whether the batch is empty, unless that is allowed.
+pub fn is_empty(facts: &mut Facts, target: &Target, batch: &Batch) -> Expr {
+    if target.output.allow_empty {
+        FALSE
+    } else {
+        facts.add("has_batch", Type::Int, flag(batch.rows().has(TRUE))).equals(int(0))
     }
+}
 
-    /// `effect` says what the run would do to `rows` rows.
-    pub fn guard_empty(&mut self, is_empty: Expr, rows: Expr, effect: &str) {
-        if !self.output.allow_empty {
-            let cause = [
-                text(format!("the batch is empty, and would {effect}: ")),
-                show(rows.clone(), Type::BigInt),
-                text("; if that is right, set allow_empty"),
-            ];
-            self.refuse("ETL_EMPTY_SOURCE", is_empty.and(rows.above(int(0))), cause);
-        }
+/// `effect` says what the run would do to `rows` rows.
+pub fn empty_batch(planner: &mut Planner, target: &Target, is_empty: Expr, rows: Expr, effect: &str) {
+    if !target.output.allow_empty {
+        let cause = [
+            text(format!("the batch is empty, and would {effect}: ")),
+            show(rows.clone()),
+            text("; if that is right, set allow_empty"),
+        ];
+        planner.refuse(target, Code::EmptySource, is_empty.and(rows.above(int(0))), cause);
     }
+}
 
-    /// Refuses to remove too many of the live rows: those of the target for which `is_live` is true under the alias
-    /// `T`, and `others` more.
-    pub fn guard_removed_keys(&mut self, removed: Expr, is_live: Expr, others: Option<Expr>) {
-        /// Finding this many settles it for most deltas, whose cost then does not grow with the table.
-        const ENOUGH: u64 = 100_000;
-        let Some(limit) = self.output.max_removed else { return };
-        let mut comment = "Refuse to remove too many keys.";
-        let mut is_doubtful = removed.clone().above(int(0));
-        if !self.load.is_full && self.setting.engine.has_indexes {
-            let some = self
-                .target(&T)
-                .select([int(1).named(&Ident::plain("etlc_one"))])
-                .filter(is_doubtful.and(is_live.clone()));
-            let mut facts = self.facts("least");
-            let least = facts.count("live_rows", TRUE);
-            let some = Source::query(Query { limit: Some(ENOUGH), ..some.into() }, &T);
-            self.learn_from(std::mem::take(&mut comment), facts, some, TRUE);
-            is_doubtful = exceeds(removed.clone(), least, limit);
-        }
-        let mut facts = self.facts("live");
-        let counted = self.target(&T).aggregate(count_rows(), is_doubtful.clone().and(is_live));
-        let live = facts.add("live_rows", Type::BigInt, others.into_iter().fold(counted, Add::add));
-        self.learn(comment, facts);
-        self.guard_removed(is_doubtful, removed, live);
+/// Refuses to remove too many of the live rows: those of the target for which `is_live` is true under the alias `T`,
+/// and `others` more.
+pub fn removed_keys(planner: &mut Planner, target: &Target, removed: Expr, is_live: Expr, others: Option<Expr>) {
+    /// Finding this many settles it for most deltas, whose cost then does not grow with the table.
+    const ENOUGH: u64 = 100_000;
+    let Some(limit) = target.output.max_removed else { return };
+    let mut comment = "Refuse to remove too many keys.";
+    let mut is_doubtful = removed.clone().above(int(0));
+    if !target.load.is_full {
+        let some = target.rows(&T).select(T.items(&target.key[..1])).filter(is_doubtful.and(is_live.clone()));
+        let mut facts = target.facts("least");
+        is_doubtful = exceeds(removed.clone(), facts.count("live_rows", TRUE), limit);
+        let some = Source::query(Query { limit: Some(ENOUGH), ..some.into() }, &T);
+        planner.aggregate(std::mem::take(&mut comment), facts, some, TRUE);
     }
+    let mut facts = target.facts("live");
+    let counted = target.rows(&T).aggregate(count_rows(), is_doubtful.clone().and(is_live));
+    let live = facts.add("live_rows", Type::BigInt, others.into_iter().fold(counted, Add::add));
+    planner.compute(comment, facts);
+    removed_rows(planner, target, is_doubtful, removed, live);
+}
 
-    /// `live` need only be right if `is_doubtful` is true.
-    pub fn guard_removed(&mut self, is_doubtful: Expr, removed: Expr, live: Expr) {
-        if let Some(limit) = self.output.max_removed {
-            let is_too_many = is_doubtful.and(exceeds(removed.clone(), live.clone(), limit));
-            let ending = text(format!(" rows would go, and max_removed is {}%", f64::from(limit) / 100.0));
-            self.refuse(
-                "ETL_TOO_MANY_REMOVED",
-                is_too_many,
-                [show(removed, Type::BigInt), text(" of "), show(live, Type::BigInt), ending],
-            );
-        }
+/// `live` need only be right if `is_doubtful` is true.
+pub fn removed_rows(planner: &mut Planner, target: &Target, is_doubtful: Expr, removed: Expr, live: Expr) {
+    if let Some(limit) = target.output.max_removed {
+        let is_too_many = is_doubtful.and(exceeds(removed.clone(), live.clone(), limit));
+        let ending = text(format!(" rows would go, and max_removed is {}%", f64::from(limit) / 100.0));
+        planner.refuse(target, Code::TooManyRemoved, is_too_many, [show(removed), text(" of "), show(live), ending]);
     }
 }
 
 /// The limit is in hundredths of a percent.
 fn exceeds(part: Expr, whole: Expr, limit: u32) -> Expr {
     (part * int(10_000)).above(whole * int(limit.into()))
-}
-
-/// Orders number types by the size of what they hold: twice their digits, less one if they do not fill the last.
-fn whole_digits(ty: Type) -> u8 {
-    match ty {
-        Type::SmallInt => 9,
-        Type::Int => 19,
-        Type::BigInt => 37,
-        Type::Decimal { precision, scale } => 2 * (precision - scale),
-        _ => u8::MAX,
-    }
 }

@@ -2,54 +2,46 @@
 
 use std::sync::Arc;
 
-use super::{E, Job, T};
+use super::{E, Planner, T, Target};
 use crate::ir::Type;
-use crate::plan::{Edit, Rows};
-use crate::sql::{Expr, Ident, Op, Query, Select, Source, TRUE, Window, call_over, int};
+use crate::plan::{Edit, Selection};
+use crate::sql::{Aggregate, Expr, Field, Query, Select, Source, TRUE, Window, int};
 use crate::storage::{self, LAST_NUMBER};
 
-/// Gives out numbers.
-pub struct Numbers {
-    pub column: Ident,
+pub struct Surrogates {
+    pub column: Field,
     /// The greatest one that was ever used.
     pub last: Expr,
 }
 
-impl Numbers {
-    /// A new number for each row of a query.
-    pub fn next(&self, order: Vec<Expr>) -> Expr {
+impl Surrogates {
+    /// `None` if the target has none.
+    pub fn read(planner: &mut Planner, target: &Target) -> Option<Self> {
+        let column = Field::from(target.column(target.table.surrogate?));
+        let counted = Source::table(&storage::surrogate_counter(target.table).name, &E).select([E.col(LAST_NUMBER)]);
+        let used = Query::union([counted, target.rows(&T).select([T.col(&column).max()])]);
+        let mut facts = target.facts("numbers");
+        let last = facts.add("last_used", Type::BigInt, E.col(LAST_NUMBER).max().or_else(int(0)));
+        planner.aggregate("Find the greatest surrogate that was ever used.", facts, Source::query(used, &E), TRUE);
+        Some(Self { column, last })
+    }
+
+    /// A new one for each row of a query.
+    pub fn next(&self, order: Vec<Expr>) -> (Field, Expr) {
         let window = Window::new(Vec::new(), order.into_iter().map(Expr::ascending).collect());
-        self.last.clone() + call_over(Op::RowNumber, [], window)
-    }
-}
-
-impl Job<'_, '_> {
-    pub fn read_numbers(&mut self) -> Option<Numbers> {
-        let column = self.column_name(self.table.surrogate?);
-        let counted = Source::table(&storage::surrogate_counter(self.table).name, &E).select([E.col(&LAST_NUMBER)]);
-        let used = Query::union([counted, self.target(&T).select([T.col(&column).apply(Op::Max)])]);
-        let mut facts = self.facts("numbers");
-        let last = facts.add("last_used", Type::BigInt, E.col(&LAST_NUMBER).apply(Op::Max).or_else(int(0)));
-        self.learn_from("Find the greatest surrogate that was ever used.", facts, Source::query(used, &E), TRUE);
-        Some(Numbers { column, last })
+        (self.column.clone(), self.last.clone() + Aggregate::RowNumber.over([], window))
     }
 
-    /// Records that `count` more numbers are used. Call it before the target is written.
-    pub fn use_numbers(&mut self, numbers: Option<&Numbers>, count: Expr) {
-        let Some(numbers) = numbers else { return };
-        let counter = Arc::new(storage::surrogate_counter(self.table));
-        let last = if count == int(0) { numbers.last.clone() } else { numbers.last.clone() + count };
-        self.edit(&counter, "Remember the greatest surrogate.", Edit::Delete(Rows::Where(TRUE)));
-        self.edit(
-            &counter,
-            "",
-            Edit::Insert { columns: vec![LAST_NUMBER], rows: Select::values([last.named(&LAST_NUMBER)]).into() },
-        );
+    /// Records that `count` more are used. Call it before the target is written.
+    pub fn spend(&self, planner: &mut Planner, target: &Target, count: Expr) {
+        let counter = Arc::new(storage::surrogate_counter(target.table));
+        let last = if count == int(0) { self.last.clone() } else { self.last.clone() + count };
+        planner.plan.edit(&counter, "Remember the greatest surrogate.", Edit::Delete(Selection::Where(TRUE)));
+        planner.plan.edit(&counter, "", Edit::Insert(Select::values([last.named(LAST_NUMBER)]).into()));
     }
 
     /// For a script that only removes rows: their numbers must not come back.
-    pub fn retire_numbers(&mut self) {
-        let numbers = self.read_numbers();
-        self.use_numbers(numbers.as_ref(), int(0));
+    pub fn retire(planner: &mut Planner, target: &Target) {
+        Self::read(planner, target).into_iter().for_each(|surrogates| surrogates.spend(planner, target, int(0)));
     }
 }

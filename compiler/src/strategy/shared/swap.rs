@@ -1,90 +1,75 @@
 //! Removes some of the target's rows, if any, and adds the whole batch.
 
-use super::{B, Batch, Counts, Job, T, items};
-use crate::ir::Type;
-use crate::plan::{Edit, Rows};
-use crate::sql::{Expr, Ident, Op, Source, TRUE, Window, call_over, flag, int};
+use super::{B, Batch, C, Counts, Planner, T, Target, guards, surrogate::Surrogates};
+use crate::plan::{Edit, Rule, Selection};
+use crate::sql::{Aggregate, Assignments, Expr, Ident, Source, TRUE, Window, flag, int};
 
+#[derive(Default)]
 pub struct Swap {
     /// The target's rows that go, under the alias `T`, and what to call them.
     pub old: Option<(Expr, &'static str)>,
     /// Those of them that the batch stands in for, if not all.
     pub replaced: Option<Expr>,
     /// The values of columns that the compiler writes.
-    pub own: Vec<(Ident, Expr)>,
+    pub own: Assignments,
 }
 
-impl Job<'_, '_> {
-    /// Guards a batch that is written whole, and counts its rows. `forbid` may add refusals.
-    pub fn guard_whole_batch(&mut self, batch: &Batch, forbid: impl FnOnce(&Self, &mut super::Survey)) -> Expr {
-        self.guard_keys(batch);
-        let mut survey = self.survey_batch(batch);
-        forbid(self, &mut survey);
-        self.survey_values(&mut survey, TRUE);
-        let size = survey.facts.count("batch_rows", TRUE);
-        self.conclude("Count the batch, and refuse rows that cannot be loaded.", survey);
-        size
-    }
+/// Guards a batch that is written whole, by the strategy's own rule too, and counts its rows.
+pub fn guard_batch<'a>(planner: &mut Planner<'a>, target: &Target<'a>, batch: &Batch, rule: Option<Rule>) -> Expr {
+    guards::keys(planner, target, batch);
+    let mut scan = guards::scan_batch(planner, target, batch);
+    rule.into_iter().for_each(|rule| scan.forbid(rule));
+    guards::values(&mut scan, target, batch, TRUE);
+    let size = scan.facts.count("batch_rows", TRUE);
+    planner.scan("Count the batch, and refuse rows that cannot be loaded.", scan);
+    size
+}
 
-    pub fn swap(&mut self, batch: &Batch, size: Expr, mut swap: Swap) -> Counts {
-        let old = swap.old.map(|(rows, what)| (rows.and(self.in_scope(&T)), what));
-        let mut deleted = int(0);
-        if let Some((rows, _)) = &old {
-            let mut facts = self.facts("old");
-            deleted = facts.count("old_rows", TRUE);
-            let replaced = swap.replaced.filter(|_| self.output.max_removed.is_some());
-            let replaced = replaced.map_or(deleted.clone(), |replaced| facts.count("replaced_rows", replaced));
-            let target = self.target(&T);
-            self.learn_from("Count the rows that go.", facts, target, rows.clone());
-            self.guard_empty(size.clone().equals(int(0)), deleted.clone(), "remove rows");
-            self.guard_removed(TRUE, replaced.clone() - size.clone(), replaced);
-        }
-        let stage = self.number_batch(batch, old.as_ref().map(|(rows, _)| rows.clone()), &mut swap.own);
-        if let Some((rows, what)) = old {
-            self.write(format!("Remove {what}."), Edit::Delete(Rows::Where(rows)));
-        }
-        let insertion = self.insertion(&stage, TRUE, swap.own);
-        self.write("Add the batch.", insertion);
-        Counts { inserted: size, updated: int(0), deleted }
+pub fn write(planner: &mut Planner, target: &Target, batch: &Batch, size: Expr, mut swap: Swap) -> Counts {
+    let old = swap.old.map(|(rows, what)| (rows.and(target.scope.clone()), what));
+    let mut deleted = int(0);
+    if let Some((rows, _)) = &old {
+        let mut facts = target.facts("old");
+        deleted = facts.count("old_rows", TRUE);
+        let replaced = swap.replaced.filter(|_| target.output.max_removed.is_some());
+        let replaced = replaced.map_or(deleted.clone(), |replaced| facts.count("replaced_rows", replaced));
+        planner.aggregate("Count the rows that go.", facts, target.rows(&T), rows.clone());
+        guards::empty_batch(planner, target, size.clone().equals(int(0)), deleted.clone(), "remove rows");
+        guards::removed_rows(planner, target, TRUE, replaced.clone() - size.clone(), replaced);
     }
+    let mut stage = batch.stage.clone();
+    if let Some(surrogates) = Surrogates::read(planner, target) {
+        stage = number(planner, target, batch, old.as_ref().map(|(rows, _)| rows.clone()), &surrogates);
+        swap.own.push((surrogates.column.clone(), C.col(surrogates.column)));
+    }
+    if let Some((rows, what)) = old {
+        planner.write(target, format!("Remove {what}."), Edit::Delete(Selection::Where(rows)));
+    }
+    planner.write(target, "Add the batch.", target.insertion(&stage, TRUE, swap.own));
+    Counts { inserted: size, updated: int(0), deleted }
+}
 
-    /// Returns the stage to insert from. A key that replaces itself keeps its surrogate.
-    fn number_batch(&mut self, batch: &Batch, old: Option<Expr>, own: &mut Vec<(Ident, Expr)>) -> Ident {
-        let Some(numbers) = self.read_numbers() else { return batch.stage.clone() };
-        let mut order = self.key_of(&B);
-        if order.is_empty() {
-            order.extend(
-                self.mapped(|_| true)
-                    .iter()
-                    .find(|column| column.native.is_none())
-                    .map(|column| B.col(&(&column.name).into())),
-            );
+/// Stages the batch with its surrogates. A key that replaces itself keeps its own.
+fn number(planner: &mut Planner, target: &Target, batch: &Batch, old: Option<Expr>, surrogates: &Surrogates) -> Ident {
+    let comparable = target.mapped(|_| true).into_iter().find(|column| column.native.is_none());
+    let order = if target.key.is_empty() { B.cols(comparable) } else { B.cols(&target.key) };
+    let (mut select, column) = (batch.rows().select(B.items(&batch.columns)), &surrogates.column);
+    let number = match old.filter(|_| !target.key.is_empty()) {
+        None => surrogates.next(order).1,
+        Some(old) => {
+            let held = T.items(&target.key).into_iter().chain([T.col(column).min().named(column)]);
+            let held = target.rows(&T).select(held).filter(old).group_by(T.cols(&target.key));
+            select = select.left_join(Source::query(held, &T), target.same_key(&T, &B));
+            let window =
+                Window::new(vec![flag(T.col(column).null())], order.into_iter().map(Expr::ascending).collect());
+            T.col(column).or_else(surrogates.last.clone() + Aggregate::RowNumber.over([], window))
         }
-        let mut select = batch.rows().select(items(&batch.columns, &B));
-        let number = match old.filter(|_| !self.table.key.is_empty()) {
-            None => numbers.next(order),
-            Some(old) => {
-                let kept = T.col(&numbers.column);
-                let held = self
-                    .key_of(&T)
-                    .into_iter()
-                    .map(Into::into)
-                    .chain([kept.clone().apply(Op::Min).named(&numbers.column)]);
-                let held = self.target(&T).select::<crate::sql::Item>(held).filter(old).group_by(self.key_of(&T));
-                select = select.left_join(Source::query(held, &T), self.same_key(&T, &B));
-                let window =
-                    Window::new(vec![flag(kept.clone().null())], order.into_iter().map(Expr::ascending).collect());
-                kept.or_else(numbers.last.clone() + call_over(Op::RowNumber, [], window))
-            }
-        };
-        select.items.push(number.named(&numbers.column));
-        let stage = self.name("numbered");
-        self.stage("Give each new row a surrogate.", &stage, select, Vec::new());
-        let mut facts = self.facts("used");
-        let used = facts.add("new_numbers", Type::BigInt, crate::sql::count_rows());
-        self.learn_from("", facts, Source::stage(&stage, &B), B.col(&numbers.column).above(numbers.last.clone()));
-        self.use_numbers(Some(&numbers), used);
-        own.push((numbers.column.clone(), super::C.col(&numbers.column)));
-        stage
-    }
+    };
+    select.items.push(number.named(column));
+    let (stage, mut facts) = (target.name("numbered"), target.facts("used"));
+    planner.stage("Give each new row a surrogate.", &stage, select, &[]);
+    let used = facts.count("new_numbers", TRUE);
+    planner.aggregate("", facts, Source::stage(&stage, &B), B.col(column).above(surrogates.last.clone()));
+    surrogates.spend(planner, target, used);
+    stage
 }

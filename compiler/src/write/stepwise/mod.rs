@@ -15,20 +15,20 @@ mod journal;
 pub(super) mod pending;
 mod scratch;
 
-use std::sync::Arc;
+use std::{mem, sync::Arc};
 
 use self::journal::Journal;
 use self::pending::{Kept, Part};
 use self::scratch::{Place, Reads, Scratch};
-use super::{Statements, merge, overwrite};
-use crate::dialect::{Engine, Writing};
+use super::{in_place, merge, overwrite};
 use crate::ir::{TableName, Type};
-use crate::plan::{Action, Edit, Plan, Step, Write};
+use crate::plan::{Edit, Plan, Write};
 use crate::sql::*;
 use crate::storage::{generated_name, logged_table_name};
 
 /// The facts of the protocol itself.
 const STATE: Ident = Ident::plain("etlc_journal");
+const ATTEMPT: Field = Field::plain("attempt", Type::Timestamp);
 
 /// A load or a rewind, as the journal knows it.
 pub struct Run<'a> {
@@ -63,53 +63,60 @@ pub(super) trait Delivery {
     }
 }
 
+/// What an engine without transactions has instead.
+#[derive(Clone, Copy)]
+pub struct Means {
+    /// It writes only whole tables and partitions, and a failure may leave them empty. Otherwise it has `merge`.
+    pub overwrites: bool,
+    pub has_temporary_views: bool,
+}
+
 /// A script that is no run. It may read tables, or fill them for a test.
-pub fn unjournaled(mut plan: Plan, engine: &Engine) -> Statements {
+pub fn unjournaled(mut plan: Plan, means: Means) -> Statements {
     let schema = plan.writes.first().map(|write| write.table.name.qualifiers.clone());
-    let mut scratch = start(&mut plan, engine, Place { schema: schema.unwrap_or_default(), ending: String::new() });
+    let mut steps = mem::take(&mut plan.steps).into_statements();
+    let mut scratch =
+        start(&plan, &mut steps, means, Place { schema: schema.unwrap_or_default(), ending: String::new() });
     let writes = !plan.writes.is_empty();
     let mut statements = Vec::new();
     for mut write in plan.writes {
-        // These engines give no defaults, and some insert only whole rows.
-        for (_, edit) in &mut write.edits {
-            if let Edit::Insert { columns, rows } = edit {
-                *rows = pending::whole_rows(&write.table, columns, std::mem::take(rows));
-                *columns = rows.columns();
-            }
+        if means.overwrites && matches!(write.edits[0], (_, Edit::Delete(_))) {
+            statements.push((None, overwrite::refill(write)));
+            continue;
         }
-        match write.edits[0] {
-            (_, Edit::Delete(_)) if engine.writing == Writing::Overwrite => {
-                statements.push((None, overwrite::refill(write)))
-            }
-            _ => super::in_place::write(write, engine, &mut statements),
-        }
+        let (comment, rows) =
+            (write.edits.last().and_then(|(comment, _)| comment.clone()), pending::insertions(&write));
+        write.edits.retain(|(_, edit)| !matches!(edit, Edit::Insert(_)));
+        write.edits.extend((!rows.branches.is_empty()).then_some((comment, Edit::Insert(rows))));
+        statements.extend(in_place::statements(write));
     }
     let mut reads = Reads::default();
     statements.iter_mut().for_each(|(_, statement)| statement.walk(&mut reads));
     scratch.keep_to_the_end(reads);
-    plan.steps.into_iter().for_each(|step| scratch.take(step));
+    steps.into_iter().for_each(|step| scratch.take(step));
     scratch.flush();
     statements.into_iter().for_each(|(comment, statement)| scratch.emit(comment, statement));
     scratch.finish(writes)
 }
 
-pub fn run(mut plan: Plan, engine: &Engine, run: &Run) -> Statements {
+pub fn run(mut plan: Plan, means: Means, run: &Run) -> Statements {
     plan.locks = plan.writes.iter().map(|write| write.table.name.clone()).collect();
-    let (mut parts, deliveries, comments) = prepare(&mut plan, engine.writing, run);
+    let (mut parts, deliveries, comments) = prepare(&plan, means, run);
     let pending = pending_table(&parts, &deliveries, run);
-    let journal = Journal { run, pending: &pending.name };
+    let journal = Journal { run, pending: &pending.name, overwrites: means.overwrites };
     let state = journal.state();
-    let attempt = Expr::Fact(Box::new(Fact { group: STATE, name: Ident::plain("attempt"), ty: Type::Timestamp }));
+    let attempt = fact(&STATE, ATTEMPT);
     let kept = |index: usize, attempt| Kept { table: &pending.name, number: index + 1, attempt };
 
-    let is_preamble = |step: &mut Step| !Reads::of(&mut step.action).tables && !matches!(step.action, Action::Stage(_));
-    let preamble = plan.steps.iter_mut().position(|step| !is_preamble(step)).unwrap_or(plan.steps.len());
+    let mut steps = mem::take(&mut plan.steps).into_statements();
+    let is_preamble = |step: &mut Statement| !Reads::of(step).tables && !matches!(step, Statement::Stage(_));
+    let preamble = steps.iter_mut().position(|(_, step)| !is_preamble(step)).unwrap_or(steps.len());
     let comment = Some("Look for a run that was cut off while it wrote.".to_owned());
-    plan.steps.insert(preamble, Step { comment, action: Action::Refuse(vec![state.guard.clone()]) });
+    steps.insert(preamble, (comment, vec![state.guard.clone()].into()));
     let target = run.first_target;
     let ending = generated_name("", &target.table.text, &format!("{}\n{}", logged_table_name(target), run.load)).text;
     let ending = ending["etlc_".len()..].to_owned();
-    let mut scratch = start(&mut plan, engine, Place { schema: target.qualifiers.clone(), ending });
+    let mut scratch = start(&plan, &mut steps, means, Place { schema: target.qualifiers.clone(), ending });
     let mut reads = Reads::default();
     parts.iter_mut().for_each(|part| part.rows.walk(&mut reads));
     [&attempt, &state.entry, &state.cut].into_iter().for_each(|fact| fact.clone().walk(&mut reads));
@@ -119,8 +126,8 @@ pub fn run(mut plan: Plan, engine: &Engine, run: &Run) -> Statements {
     let comment = "This table keeps a run's rows until every table has them. Never drop it by hand.";
     scratch.emit(Some(comment.to_owned()), Statement::CreateTable(pending.clone()));
     scratch.gather(&STATE, state.query.clone());
-    scratch.calculate(&STATE, vec![call(Op::Now, []).named(&Ident::plain("attempt"))]);
-    let mut steps = plan.steps.into_iter();
+    scratch.calculate(&STATE, vec![call(Op::Now, []).named(ATTEMPT)]);
+    let mut steps = steps.into_iter();
     steps.by_ref().take(preamble + 1).for_each(|step| scratch.take(step));
     scratch.flush();
 
@@ -145,7 +152,7 @@ pub fn run(mut plan: Plan, engine: &Engine, run: &Run) -> Statements {
     scratch.redirected.clear();
     let latest = case([(refusal.clone().null(), attempt.clone())], state.cut.clone());
     let comment = "Commit. After a cut from here on, the next run finishes this one.";
-    scratch.emit(Some(comment.to_owned()), journal.open(&state, latest.clone(), engine.writing));
+    scratch.emit(Some(comment.to_owned()), journal.open(&state, latest.clone()));
     for (index, delivery) in deliveries.iter().enumerate() {
         let mut comment = Some(format!("Write {}.", delivery.table().name));
         let attempt = if is_repeated[index] { &attempt } else { &latest };
@@ -153,39 +160,36 @@ pub fn run(mut plan: Plan, engine: &Engine, run: &Run) -> Statements {
             scratch.emit(comment.take(), statement);
         }
     }
-    scratch.emit(Some("Note that every table is written.".to_owned()), journal.close(&state, engine.writing));
+    scratch.emit(Some("Note that every table is written.".to_owned()), journal.close(&state));
     scratch.emit(None, Statement::DropScratch(pending.name.clone()));
-    let postponed = Guard { condition: refusal.clone().not_null(), message: refusal };
+    let postponed = Guard { code: None, condition: refusal.clone().not_null(), message: refusal };
     let comment = "A refusal has waited until now if there was an earlier run to finish.";
-    scratch.emit(Some(comment.to_owned()), Statement::Refuse(vec![postponed]));
+    scratch.emit(Some(comment.to_owned()), vec![postponed].into());
     scratch.finish(true)
 }
 
-fn start(plan: &mut Plan, engine: &Engine, place: Place) -> Scratch {
-    let session = Session {
-        locks: plan.locks.clone(),
-        writes: !plan.writes.is_empty(),
-        uses_time_zone: plan.uses_time_zone,
-        ..Session::default()
-    };
-    let mut scratch = Scratch::new(place, engine.has_temporary_views);
-    scratch.statements.push((None, Statement::Begin(session)));
-    for (index, step) in plan.steps.iter_mut().enumerate() {
-        scratch.last_uses.extend(Reads::of(&mut step.action).facts.into_iter().map(|fact| (fact, index)));
+fn start(plan: &Plan, steps: &mut Statements, means: Means, place: Place) -> Scratch {
+    let (locks, writes) = (plan.locks.clone(), !plan.writes.is_empty());
+    let mut scratch = Scratch::new(place, means.has_temporary_views);
+    scratch.statements.push((
+        None,
+        Statement::Begin(Session { locks, writes, uses_time_zone: plan.uses_time_zone, ..Session::default() }),
+    ));
+    for (index, (_, step)) in steps.iter_mut().enumerate() {
+        scratch.last_uses.extend(Reads::of(step).facts.into_iter().map(|fact| (fact, index)));
     }
     scratch
 }
 
 /// For each write, the rows to keep and their way to the table; and the comments of all edits.
-fn prepare(plan: &mut Plan, writing: Writing, run: &Run) -> (Vec<Part>, Vec<Box<dyn Delivery>>, Vec<String>) {
-    let comments = plan.writes.iter().flat_map(|write| &write.edits).filter(|(comment, _)| !comment.is_empty());
-    let comments = comments.map(|(comment, _)| format!("- {comment}")).collect();
-    let prepare_one = |write: &Write| match writing {
-        Writing::Overwrite => overwrite::prepare(write, &run.load, plan.refilled.contains(&write.table.name)),
-        _ => merge::prepare(write, &run.load),
+fn prepare(plan: &Plan, means: Means, run: &Run) -> (Vec<Part>, Vec<Box<dyn Delivery>>, Vec<String>) {
+    let comments = plan.writes.iter().flat_map(|write| &write.edits).filter_map(|(comment, _)| comment.as_ref());
+    let prepare_one = |write: &Write| match means.overwrites {
+        true => overwrite::prepare(write, &run.load, plan.refilled.contains(&write.table.name)),
+        false => merge::prepare(write, &run.load),
     };
     let (parts, deliveries) = plan.writes.iter().map(prepare_one).unzip();
-    (parts, deliveries, comments)
+    (parts, deliveries, comments.map(|comment| format!("- {comment}")).collect())
 }
 
 /// Its name follows from its shape, so that no other build of the script takes its rows for its own.

@@ -1,19 +1,16 @@
 //! Stages and facts on an engine that has no temporary tables or variables.
 //!
-//! Each statement costs seconds there. So facts and their guards gather in a batch, which one statement works out when
-//! a step first needs one of them. The latest batch's table has every fact that is still needed.
+//! Each statement costs seconds there. So facts and their guards wait in a queue, which one statement works out when
+//! a step first needs one of them. The latest such statement's table has every fact that is still needed.
 
 use rustc_hash::FxHashMap;
 
-use crate::dialect::first_refusal;
 use crate::ir::{Name, TableName, Type};
-use crate::plan::{Action, Step};
 use crate::sql::*;
-use crate::write::Statements;
 
-/// The alias of the latest batch's table.
+/// The alias of the latest table of facts.
 const F: Ident = Ident::plain("f");
-const REFUSAL: Ident = Ident::plain("etlc_refusal");
+const REFUSAL: Field = Field::plain("etlc_refusal", Type::Text);
 
 /// Where a script keeps its tables.
 #[derive(Default)]
@@ -46,18 +43,18 @@ pub struct Scratch {
     pub redirected: Vec<(TableName, Ident)>,
     step: usize,
     tables: Vec<TableName>,
-    views: Vec<Ident>,
     /// Facts that need no table, and the view that has each. The planner takes them for constants.
     constants: FxHashMap<Ident, Ident>,
-    stored: Option<(TableName, Vec<Ident>)>,
-    batch: Batch,
+    stored: Option<(TableName, Vec<Field>)>,
+    queue: Queue,
 }
 
 #[derive(Default)]
-struct Batch {
+struct Queue {
     comments: Vec<String>,
     sources: Vec<Source>,
-    values: Vec<(Ident, Expr)>,
+    values: Assignments,
+    with: Vec<(Ident, Query)>,
     guards: Vec<Guard>,
     reads_tables: bool,
 }
@@ -72,15 +69,9 @@ pub struct Reads {
 }
 
 impl Reads {
-    pub fn of(action: &mut Action) -> Self {
+    pub fn of(statement: &mut Statement) -> Self {
         let mut reads = Self::default();
-        match action {
-            Action::Stage(Stage { query, .. }) | Action::Facts(_, query) | Action::Show(_, query) => {
-                query.walk(&mut reads)
-            }
-            Action::Refuse(guards) => parts(guards).for_each(|expr| expr.walk(&mut reads)),
-            Action::Transfer(_) | Action::Loops(_) => unreachable!("these engines have no files, and hash their joins"),
-        }
+        statement.walk(&mut reads);
         reads
     }
 }
@@ -88,15 +79,15 @@ impl Reads {
 impl Visitor for Reads {
     fn expr(&mut self, expr: &mut Expr) {
         match expr {
-            Expr::Fact(fact) => self.facts.push(column(&fact.group, &fact.name)),
+            Expr::Fact(fact) => self.facts.push(column(&fact.group, &fact.field).name),
             Expr::Call(call) => self.clock |= call.callee == Callee::Op(Op::Now),
             _ => {}
         }
     }
 
     fn source(&mut self, source: &mut Source) {
-        self.tables |= matches!(source.rows, Rows::Table(TableRef::Stored(_)) | Rows::Raw(_));
-        self.stages |= matches!(source.rows, Rows::Table(TableRef::Stage(_)));
+        self.tables |= matches!(source.relation, Relation::Stored(_) | Relation::Raw(_));
+        self.stages |= matches!(source.relation, Relation::Stage(_));
     }
 }
 
@@ -109,21 +100,21 @@ impl Scratch {
         self.last_uses.extend(reads.facts.into_iter().map(|fact| (fact, usize::MAX)));
     }
 
-    pub fn take(&mut self, Step { comment, mut action }: Step) {
-        let reads = Reads::of(&mut action);
-        let needs_batch = self.batch.values.iter().any(|(name, _)| reads.facts.contains(name));
-        match action {
-            Action::Refuse(mut guards) => {
-                if needs_batch && (reads.tables || reads.stages) {
+    pub fn take(&mut self, (comment, mut statement): (Option<String>, Statement)) {
+        let reads = Reads::of(&mut statement);
+        let needs_queue = self.queue.values.iter().any(|(fact, _)| reads.facts.contains(&fact.name));
+        match statement {
+            Statement::Refuse(Refusal { mut guards, .. }) => {
+                if needs_queue && (reads.tables || reads.stages) {
                     self.flush();
                 }
-                parts(&mut guards).for_each(|expr| self.resolve_in_batch(expr));
-                self.batch.guards.extend(guards);
-                self.batch.comments.extend(comment);
+                parts(&mut guards).for_each(|expr| self.resolve_in_queue(expr));
+                self.queue.guards.extend(guards);
+                self.queue.comments.extend(comment);
             }
-            Action::Facts(group, mut query) => {
+            Statement::Facts(group, mut query) => {
                 let is_arithmetic = !reads.tables && !reads.stages && query.branches[0].from.is_none();
-                if needs_batch && !is_arithmetic {
+                if needs_queue && !is_arithmetic {
                     self.flush();
                 }
                 if !reads.tables && !reads.stages && reads.facts.is_empty() && self.has_temporary_views {
@@ -134,23 +125,22 @@ impl Scratch {
                     } else {
                         self.gather(&group, query);
                     }
-                    self.batch.reads_tables |= reads.tables;
-                    self.batch.comments.extend(comment);
+                    self.queue.reads_tables |= reads.tables;
+                    self.queue.comments.extend(comment);
                 }
             }
-            Action::Stage(stage) => {
+            Statement::Stage(stage) => {
                 // What is learnt from a table before a stage is made must not see later rows than the stage does.
-                if needs_batch || self.batch.reads_tables {
+                if needs_queue || self.queue.reads_tables {
                     self.flush();
                 }
                 let query = self.resolved(stage.query);
                 self.create(comment, self.place.table(stage.name.text()), query);
             }
-            Action::Show(label, query) => {
+            other => {
                 self.flush();
-                self.emit(comment, Statement::Show(label, query));
+                self.emit(comment, other);
             }
-            Action::Transfer(_) | Action::Loops(_) => unreachable!("these engines have no files, and hash their joins"),
         }
         self.step += 1;
     }
@@ -163,7 +153,7 @@ impl Scratch {
         };
         let varying = query.branches[0].items.extract_if(.., reads_clock).collect();
         self.calculate(group, varying);
-        self.constants.extend(query.columns().iter().map(|name| (column(group, name), group.clone())));
+        self.constants.extend(query.columns().iter().map(|name| (column(group, name).name, group.clone())));
         self.view(comment, group.clone(), query);
     }
 
@@ -171,48 +161,52 @@ impl Scratch {
     pub fn calculate(&mut self, group: &Ident, items: Vec<Item>) {
         for mut item in items {
             let name = column(group, item.column().expect("facts have names"));
-            self.resolve_in_batch(&mut item.value);
-            self.batch.values.push((name, item.value));
+            self.resolve_in_queue(&mut item.value);
+            self.queue.values.push((name, item.value));
         }
     }
 
-    /// Adds the facts of a query that reads none of the batch's.
+    /// Adds the facts of a query that reads none of the queue's.
     pub fn gather(&mut self, group: &Ident, query: Query) {
-        self.batch.values.extend(query.columns().iter().map(|name| (column(group, name), group.col(name))));
-        self.batch.sources.push(Source::query(self.resolved(query), group));
+        self.queue.values.extend(query.columns().iter().map(|name| (column(group, name), group.col(name))));
+        let mut query = self.resolved(query);
+        let views: Vec<_> =
+            query.with.drain(..).filter(|(name, _)| self.queue.with.iter().all(|(own, _)| own != name)).collect();
+        self.queue.with.extend(views);
+        self.queue.sources.push(Source::query(query, group));
     }
 
-    /// Works the batch out, and checks its guards.
+    /// Works the queue out, and checks its guards.
     pub fn flush(&mut self) {
         const ALL: Ident = Ident::plain("etlc_facts");
-        if self.batch.values.is_empty() && self.batch.guards.is_empty() {
+        if self.queue.values.is_empty() && self.queue.guards.is_empty() {
             return;
         }
-        let Batch { mut comments, sources, mut values, guards, .. } = std::mem::take(&mut self.batch);
+        let Queue { mut comments, sources, mut values, with, guards, .. } = std::mem::take(&mut self.queue);
         let earlier = self.stored.take();
         let carried = earlier.iter().flat_map(|(_, columns)| columns);
         values.splice(0..0, carried.map(|name| (name.clone(), F.col(name))));
-        values.retain(|(name, _)| self.last_uses.get(name).is_some_and(|&last| last >= self.step));
+        values.retain(|(name, _)| self.last_uses.get(&name.name).is_some_and(|&last| last >= self.step));
         let (names, mut items): (Vec<_>, Vec<_>) =
             values.into_iter().map(|(name, value)| (name.clone(), value.named(&name))).unzip();
         let own = if guards.is_empty() { NULL.apply(Op::Typed(Type::Text)) } else { first_refusal(&guards) };
-        items.push(if earlier.is_some() { F.col(&REFUSAL).or_else(own) } else { own }.named(&REFUSAL));
+        items.push(if earlier.is_some() { F.col(REFUSAL).or_else(own) } else { own }.named(REFUSAL));
 
         let mut sources = earlier.iter().map(|(table, _)| Source::table(table, &F)).chain(sources);
         let first = Select { from: sources.next(), ..Select::values(items) };
-        let facts = Query::from(sources.fold(first, |select, source| select.join(source, TRUE)));
+        let facts = Query { with, ..sources.fold(first, |select, source| select.join(source, TRUE)).into() };
         let may_raise = match &self.patient_while {
-            Some(Expr::Fact(fact)) => F.col(&column(&fact.group, &fact.name)).null(),
+            Some(Expr::Fact(fact)) => F.col(column(&fact.group, &fact.field)).null(),
             _ => TRUE,
         };
-        let raises = F.col(&REFUSAL).not_null().and(may_raise);
-        let refusal = case([(raises, F.col(&REFUSAL).apply(Op::Fail(Type::Text)))], F.col(&REFUSAL));
-        let checked = names.iter().map(|name| F.col(name).into()).chain([refusal.named(&REFUSAL)]);
+        let raises = F.col(REFUSAL).not_null().and(may_raise);
+        let refusal = case([(raises, F.col(REFUSAL).apply(Op::Fail(Type::Text)))], F.col(REFUSAL));
+        let checked = names.iter().map(|name| F.col(name).into()).chain([refusal.named(REFUSAL)]);
         let checked = Source::named(&ALL, &F).select::<Item>(checked);
         comments.dedup();
         let comment = (!comments.is_empty()).then(|| comments.join("\n"));
         if names.is_empty() {
-            let query = facts.then(&ALL, checked.filter(F.col(&REFUSAL).not_null()));
+            let query = facts.then(&ALL, checked.filter(F.col(REFUSAL).not_null()));
             self.statements.push((comment, Statement::Show("refusal", query)));
         } else {
             let table = self.place.table(&format!("etlc_facts_{}", self.tables.len() + 1));
@@ -224,7 +218,7 @@ impl Scratch {
     /// The message of the first guard that has refused, or NULL. Call it after the last flush.
     pub fn refusal(&self) -> Expr {
         let (table, _) = self.stored.as_ref().expect("a run keeps some facts to its end");
-        scalar(Source::table(table, &F).select([F.col(&REFUSAL)]))
+        scalar(Source::table(table, &F).select([F.col(REFUSAL)]))
     }
 
     fn create(&mut self, comment: Option<String>, table: TableName, query: Query) {
@@ -233,31 +227,29 @@ impl Scratch {
     }
 
     pub fn view(&mut self, comment: Option<String>, name: Ident, query: Query) {
-        self.views.push(name.clone());
-        self.emit(comment, Statement::Stage(Stage { is_view: true, ..Stage::new(&name, query) }));
+        self.emit(comment, Statement::Stage(Stage::view(&name, query)));
     }
 
-    /// Adds a statement that reads none of the batch's facts.
+    /// Adds a statement that reads none of the queue's facts.
     pub fn emit(&mut self, comment: Option<String>, mut statement: Statement) {
-        statement.walk(&mut Resolver { scratch: self, in_batch: false });
+        statement.walk(&mut Resolver { scratch: self, in_queue: false });
         self.statements.push((comment, statement));
     }
 
     fn resolved(&self, mut query: Query) -> Query {
-        query.walk(&mut Resolver { scratch: self, in_batch: false });
+        query.walk(&mut Resolver { scratch: self, in_queue: false });
         query
     }
 
-    fn resolve_in_batch(&self, expr: &mut Expr) {
-        [true, false].into_iter().for_each(|in_batch| expr.walk(&mut Resolver { scratch: self, in_batch }));
+    fn resolve_in_queue(&self, expr: &mut Expr) {
+        [true, false].into_iter().for_each(|in_queue| expr.walk(&mut Resolver { scratch: self, in_queue }));
     }
 
     pub fn finish(mut self, commit: bool) -> Statements {
         let mut comment = (!self.tables.is_empty()).then(|| "Tidy up.".to_owned());
         let drops = self.tables.into_iter().map(|table| (comment.take(), Statement::DropScratch(table)));
         self.statements.extend(drops);
-        let temporary = self.views.into_iter().map(|name| (name, Temporary::View)).collect();
-        self.statements.push((None, Statement::End { commit, temporary }));
+        self.statements.push((None, Statement::End { commit }));
         self.statements
     }
 }
@@ -265,19 +257,19 @@ impl Scratch {
 /// Points stages, facts and redirected tables to where they are kept.
 struct Resolver<'s> {
     scratch: &'s Scratch,
-    /// The expression will stand in the batch's own `select`.
-    in_batch: bool,
+    /// The expression will stand in the queue's own `select`.
+    in_queue: bool,
 }
 
 impl Visitor for Resolver<'_> {
     fn expr(&mut self, expr: &mut Expr) {
         let Expr::Fact(fact) = expr else { return };
-        let (scratch, name) = (self.scratch, column(&fact.group, &fact.name));
-        let gathered = scratch.batch.values.iter().find(|(own, _)| self.in_batch && *own == name);
-        *expr = match (scratch.constants.get(&name), gathered) {
-            (Some(view), _) => scalar(Source::named(view, &F).select([F.col(&fact.name)])),
+        let (scratch, name) = (self.scratch, column(&fact.group, &fact.field));
+        let gathered = scratch.queue.values.iter().find(|(own, _)| self.in_queue && *own == name);
+        *expr = match (scratch.constants.get(&name.name), gathered) {
+            (Some(view), _) => scalar(Source::named(view, &F).select([F.col(&fact.field)])),
             (_, Some((_, value))) => value.clone(),
-            _ if self.in_batch => F.col(&name),
+            _ if self.in_queue => F.col(&name),
             _ => {
                 let (table, _) = scratch.stored.as_ref().expect("a fact is worked out before it is read");
                 scalar(Source::table(table, &F).select([F.col(&name)]))
@@ -286,26 +278,26 @@ impl Visitor for Resolver<'_> {
     }
 
     fn enters_subqueries(&self) -> bool {
-        !self.in_batch
+        !self.in_queue
     }
 
     fn source(&mut self, source: &mut Source) {
-        let Rows::Table(table) = &mut source.rows else { return };
-        match table {
-            TableRef::Stage(name) => *table = TableRef::Stored(self.scratch.place.table(name.text())),
-            TableRef::Stored(name) => {
-                if let Some((_, view)) = self.scratch.redirected.iter().find(|(own, _)| own == name) {
-                    *table = TableRef::Named(view.clone());
-                }
+        match &source.relation {
+            Relation::Stage(name) => source.relation = Relation::Stored(self.scratch.place.table(name.text())),
+            Relation::Stored(name)
+                if let Some((_, view)) = self.scratch.redirected.iter().find(|(own, _)| own == name) =>
+            {
+                source.relation = Relation::Named(view.clone());
             }
-            TableRef::Named(_) => {}
+            _ => {}
         }
     }
 }
 
-/// A fact's column in a batch's table.
-pub fn column(group: &Ident, name: &Ident) -> Ident {
-    Ident::Plain(format!("{}_{}", group.text().trim_start_matches(Name::RESERVED_PREFIX), name.text()).into())
+/// A fact's column in a queue's table.
+fn column(group: &Ident, fact: &Field) -> Field {
+    let name = format!("{}_{}", group.text().trim_start_matches(Name::RESERVED_PREFIX), fact.name.text());
+    Field::new(Ident::Plain(name.into()), fact.ty)
 }
 
 fn parts(guards: &mut [Guard]) -> impl Iterator<Item = &mut Expr> {

@@ -224,11 +224,12 @@ impl List<'_> {
             .group()
             .filter(|info| info.batch.is_some() || !has_from)
             .map(|info| (&catalog.program[info.table], info.batch));
-        let fits = |base: &str| known.is_none_or(|(table, batch)| strategy_fits(base, table, batch));
+        let fits = |base| known.is_none_or(|(table, batch)| strategy_fits(base, table, batch));
         let best = known.map(|(table, batch)| fitting_strategy(table, batch));
-        let mut bases: Vec<_> = STRATEGIES.into_iter().filter(|(base, _)| fits(base)).collect();
+        let mut bases: Vec<_> =
+            STRATEGIES.into_iter().filter(|(base, _)| fits(*base)).map(|(base, doc)| (base.name(), doc)).collect();
         bases.sort_by_key(|(base, _)| best.and_then(|best| best.split(' ').next()) != Some(base));
-        for (base, doc) in bases {
+        for &(base, doc) in &bases {
             match best.filter(|best| best.split(' ').next() == Some(base)) {
                 Some(best) if !self.is_followed_by("{") => {
                     self.add(Kind::CLASS, base, best, &format!("fits best: {best}"), Some(doc))
@@ -245,7 +246,9 @@ impl List<'_> {
             let mut options = base.options.iter().flat_map(|options| &options.items);
             let removes =
                 options.any(|it| it.name.is("missing") && !text(it.value.span()).eq_ignore_ascii_case("keep"));
-            if base_strategy(catalog, &name.text).is_some_and(fits) && !(removes && is_incremental) {
+            if base_strategy(catalog, &name.text).is_some_and(|base| bases.iter().any(|(fitting, _)| *fitting == base))
+                && !(removes && is_incremental)
+            {
                 self.add(
                     Kind::ENUM_MEMBER,
                     &name.to_string(),

@@ -1,6 +1,7 @@
 //! Decides what can come at the cursor.
 
-use etlc_compiler::check::{DIALECTS, OptionInfo, OptionKind};
+use etlc_compiler::check::{OptionInfo, OptionKind};
+use etlc_compiler::dialect;
 use etlc_grammar::Rule;
 
 use super::{List, items::Tables, snippets};
@@ -72,8 +73,8 @@ impl List<'_> {
             (Some(Rule::names), _) | (_, Some(Rule::names)) => self.columns(cursor.own_table(), ""),
             (Some(Rule::name), Some(parent)) => match parent {
                 _ if cursor.is_strategy() => self.strategies(),
-                Rule::property => self.words(DIALECTS, ""),
-                Rule::spelling => self.words(std::iter::once("default").chain(DIALECTS), ": "),
+                Rule::property => self.words(dialect::names(), ""),
+                Rule::spelling => self.words(std::iter::once("default").chain(dialect::names()), ": "),
                 Rule::stored_as => self.words(["'yyyymmdd'", "'yyyy-mm-dd'", "'Y/N'", "int"], ""),
                 Rule::run if cursor.follows(Rule::kw_refused) => self.refusals(),
                 Rule::run => self.loads(),

@@ -1,0 +1,52 @@
+//! DuckDB hashes an outer join only if each part of its condition compares one side with the other. Given any other
+//! part, it tries every pair of rows. It does hash a subquery that names the outer row.
+
+use std::mem;
+
+use crate::ir::JoinKind;
+use crate::pass::{self, full_joins};
+use crate::sql::{Callee, EVERY_COLUMN, Expr, Ident, Join, Op, Operator, Select, Source, Statements, TRUE, Visitor};
+
+pub fn keep_hashed(statements: &mut Statements) {
+    full_joins::split_unless(statements, |are_equalities| {
+        !are_equalities.is_empty() && !are_equalities.contains(&false)
+    });
+    pass::visit(statements, &mut LeftJoins);
+}
+
+struct LeftJoins;
+
+impl Visitor for LeftJoins {
+    fn select(&mut self, select: &mut Select) {
+        for Join { kind, source, on } in &mut select.joins {
+            let alias = source.alias.clone();
+            let is_users = matches!(alias, Ident::User(_)) || alias == full_joins::LEFT;
+            if *kind == JoinKind::Left && is_users && would_loop(on, &alias) {
+                *source = Source::query(
+                    source.clone().select([alias.col(EVERY_COLUMN)]).filter(mem::replace(on, TRUE)),
+                    &alias,
+                );
+            }
+        }
+    }
+}
+
+/// Whether the condition has an equality to hash by, and a part that would keep DuckDB from doing so.
+fn would_loop(on: &mut Expr, right: &Ident) -> bool {
+    let (mut has_equality, mut has_obstacle) = (false, false);
+    for term in on.conjuncts() {
+        let (is_equality, operands): (_, &mut [Expr]) = match term {
+            Expr::Binary(operator, sides) => (*operator == Operator::Equal, &mut sides[..]),
+            Expr::Call(call) if matches!(call.callee, Callee::Op(Op::Differs(_) | Op::Same(_) | Op::Joins(_))) => {
+                (!matches!(call.callee, Callee::Op(Op::Differs(_))), &mut call.arguments)
+            }
+            other => (false, std::slice::from_mut(other)),
+        };
+        if full_joins::are_opposite(operands, right) {
+            has_equality |= is_equality;
+        } else {
+            has_obstacle |= operands.iter_mut().any(|operand| operand.names(|alias| alias != right));
+        }
+    }
+    has_equality && has_obstacle
+}

@@ -1,0 +1,242 @@
+//! Hive, on tables that are not transactional.
+
+mod failures;
+mod overflow;
+
+use super::spark::{self, SYNTAX};
+use super::{Dialect, Objection, Subject, alter, objection, standard};
+use crate::ir::{self, Builtin, ExprKind, Program, TableName, Type, Value};
+use crate::pass::{aliases, full_joins, groups, joins, places};
+use crate::print::*;
+use crate::refusal::Code;
+use crate::sql::*;
+
+pub static DIALECT: Dialect = Dialect {
+    syntax: Syntax {
+        spelt_as: &["hive"],
+        expressions: EXPRESSIONS,
+        dml: Dml {
+            stage,
+            insert,
+            lake: Some(Lake { has_temporary_views: false, scratch, overwrite: Some(overwrite) }),
+            ..SYNTAX.dml
+        },
+        ddl: Ddl { create_table, column: standard::column, alter, ..SYNTAX.ddl },
+        client: Client {
+            command: "beeline -u URL {date}-f {script}",
+            run_parameter: "'${hivevar:run_date}'",
+            begin,
+            end,
+            ..SYNTAX.client
+        },
+        ..SYNTAX
+    },
+    only_checked: Some("parsed by Hive's own parser"),
+    counts_writes: false,
+    plan_passes: &[],
+    script_passes: &[
+        full_joins::split_without_equality,
+        places::keep,
+        aliases::set_apart,
+        failures::disarm,
+        groups::values_first,
+        overflow::check,
+        joins::values_first,
+    ],
+    objection,
+};
+
+const EXPRESSIONS: Expressions =
+    Expressions { type_name, spell, string, literal: standard::literal, ..SYNTAX.expressions };
+
+fn objection(subject: Subject) -> Option<Objection> {
+    match subject {
+        Subject::Join(condition) => objection::subquery_in_join(condition),
+        Subject::Expr(expr, program) => objection_to_path(expr, program).or(spark::objection(subject)),
+        _ => spark::objection(subject),
+    }
+}
+
+fn type_name(ty: Type) -> Sql {
+    if ty == Type::Timestamp { "timestamp".into() } else { spark::type_name(ty) }
+}
+
+/// Some clients end a statement at any semicolon.
+fn string(text: &str, out: &mut String) {
+    spark::push_string(text, |character| character == ';', out);
+}
+
+fn begin(p: &mut Printer, session: &Session) {
+    p.why("Read times in one way, and let a query join the one row of facts.")
+        .commands(&["set hive.local.time.zone = UTC", "set hive.strict.checks.cartesian.product = false"]);
+    if session.writes && !session.creates_tables {
+        p.commands(&["set hive.exec.dynamic.partition = true", "set hive.exec.dynamic.partition.mode = nonstrict"]);
+    }
+}
+
+fn end(p: &mut Printer, _: bool) {
+    std::mem::take(&mut p.stages).iter().for_each(|(name, _)| p.word("drop view if exists ").ident(name).end());
+}
+
+fn stage(p: &mut Printer, stage: &Stage) {
+    p.word("create or replace view ").ident(&stage.name).word(" as").line().query(&stage.query).end();
+}
+
+fn scratch(p: &mut Printer, table: &TableName, query: &Query) {
+    p.statement(Statement::DropScratch(table.clone()));
+    p.word("create table ").table(table).word(" stored as parquet as").line().query(query).end();
+}
+
+fn insert(p: &mut Printer, table: &TableName, columns: &[Field], rows: &Query) {
+    p.with(rows).word("insert into table ").table(table).word(" (").fields(columns).word(")");
+    p.line().body(rows).end();
+}
+
+/// Hive takes the values by position, with the partition's last, and never drops a partition by itself.
+fn overwrite(p: &mut Printer, Overwrite { table, extent, rows }: &Overwrite) {
+    let mut rows = rows.clone();
+    let mut columns: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
+    if *extent == Extent::Table && table.partitioned_by().is_some() {
+        p.word("truncate table ").table(&table.name).end();
+    }
+    p.with(&rows).word("insert overwrite table ").table(&table.name);
+    if let Some(position) = spark::partition_clause(p, table, extent) {
+        columns[position..].rotate_left(1);
+        for branch in &mut rows.branches {
+            let day = branch.items.remove(position);
+            branch.items.extend((!matches!(extent, Extent::Partition(_))).then_some(day));
+        }
+    }
+    p.line().body(&rows).end();
+    if table.owner.is_none() {
+        let cause = format!(
+            "{}: put the columns of {} in their declared order, and run this again",
+            Code::UnfinishedRun,
+            table.name
+        );
+        let [found, declared] = ["found", "declared"].map(|name| Ident::plain("s").col(Field::plain(name, Type::Int)));
+        // A constant failure would be raised while the query is planned.
+        p.word("select ")
+            .value(&when(found.unequal(declared), text(cause)).apply(Op::Fail(Type::Text)))
+            .word(" from ")
+            .block(|p| {
+                p.word("select hash(*) as found, hash(").idents(columns).word(") as declared");
+                p.line().word("from ").table(&table.name).word(" limit 100");
+            });
+        p.word(" s").line().word("where s.found <> s.declared").end();
+    }
+}
+
+fn create_table(p: &mut Printer, table: &TableDefinition) {
+    let (day, others): (Vec<_>, Vec<_>) =
+        table.columns.iter().partition(|column| Some(&column.name) == table.partitioned_by());
+    p.word("create table if not exists ").table(&table.name).word(" (");
+    p.stack(others, standard::commented_column).line().word(")");
+    table.doc.iter().for_each(|doc| _ = p.line().word("comment ").string(doc));
+    for column in day {
+        standard::commented_column(p.line().word("partitioned by ("), column);
+        p.word(")");
+    }
+    if table.suffix.is_none() {
+        p.line().word("stored as parquet");
+    }
+    p.table_suffix(table).end();
+}
+
+fn alter(p: &mut Printer, table: &TableName, alteration: &Alteration) {
+    match alteration {
+        Alteration::AddColumn(_) | Alteration::Rename(_) | Alteration::ChangeColumn(_) => {
+            spark::alter(p, table, alteration)
+        }
+        _ => alter::standard(p, table, alteration),
+    }
+}
+
+/// `get_json_object` gives NULL for any other key.
+fn objection_to_path(expr: &ir::Expr, program: &Program) -> Option<Objection> {
+    let ExprKind::Call(call) = &expr.kind else { return None };
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "_-: $.\"[]".contains(character);
+    let has_odd_key = program[call.function].builtin == Some(Builtin::JsonValue)
+        && matches!(&call.arguments[1].kind, ExprKind::Literal(Value::Text(path)) if !path.chars().all(is_plain));
+    has_odd_key
+        .then_some(Objection::to("find a JSON key that has more than ASCII letters, digits, spaces, `_`, `-` and `:`"))
+}
+
+/// `assert_true` takes no message, but the error for a malformed pattern quotes it. A NULL message raises nothing.
+fn fail(message: &str, ty: Type) -> Sql {
+    EXPRESSIONS.cast(&format!("regexp_extract('', concat('*', {message}), 0)"), ty)
+}
+
+/// The condition stands inside the failure, since the planner would raise a constant one whatever the branch.
+fn unless(is_wrong: &str, shown: &str, value: &str, ty: Type) -> Sql {
+    let message = format!("case when {is_wrong} then concat({{site}}, cast({shown} as string), ' is no {ty}') end");
+    format!("coalesce({}, {value})", fail(&message, ty)).into()
+}
+
+/// Hive gives NULL for what it cannot convert.
+fn checked(converted: &str, is_wrong: &str, ty: Type) -> Sql {
+    unless(&format!("{converted} is null{is_wrong}"), "{0}", converted, ty)
+}
+
+fn spell(own: &Expressions, op: Op) -> Sql {
+    use Op::*;
+    match op {
+        Fail(ty) => fail("{0}", ty),
+        // Its own `like` has an escape that cannot be escaped, and its wildcards match no line break.
+        Like => {
+            let pattern = r"replace(replace(regexp_replace({1}, '[^\\w%]', '\\\\$0'), '_', '.'), '%', '.*')";
+            format!(r"{{0}} rlike concat('(?s)\\A', {pattern}, '\\z')").into()
+        }
+        Convert { from: Type::Text, to: to @ (Type::Date | Type::Timestamp | Type::TimestampTz) } => {
+            let rolls_over = " or cast(cast(substr({0}, 1, 10) as date) as string) <> substr({0}, 1, 10)";
+            checked(&from_text(to), rolls_over, to)
+        }
+        // A cast leaves out the zeros at the end.
+        Convert { from: Type::Decimal { scale: scale @ 1.., .. }, to: Type::Text } => {
+            let [zeros, places] = ["0", "."].map(|place| place.repeat(scale.into()));
+            let padded = format!("regexp_replace(concat({}, '.{zeros}'), '([.].*)[.]', '$1')", spark::spell(own, op));
+            format!("regexp_extract({padded}, '.*[.]{places}', 0)").into()
+        }
+        Convert { to, .. } if to.digits().is_some() => checked(&spark::spell(own, op), "", to),
+        Quotient(quotient) => unless(
+            &format!("{{1}} is not null and ({}) is null", spark::spell(own, op)),
+            "{0}",
+            &spark::spell(own, op),
+            Type::decimal(quotient.precision - quotient.scale, quotient.scale),
+        ),
+        Fits(ty) => standard::fits(ty, &spark::has_pattern(ty), |scale| format!("cast({{0}} as decimal(38,{scale}))")),
+        ParseCompactDate => {
+            let date = "cast(concat(substr({0}, 1, 4), '-', substr({0}, 5, 2), '-', substr({0}, 7)) as date)";
+            checked(date, &format!(" or date_format({date}, 'yyyyMMdd') <> {{0}}"), Type::Date)
+        }
+        Convert { to: Type::Json, .. } => {
+            unless("get_json_object(concat('[', {0}, ', 1]'), '$[1]') is null", "{0}", "{0}", Type::Json)
+        }
+        Remainder(_) => "{0} % {1}".into(),
+        // These two give text.
+        ShiftMonths(_) | MonthStart => EXPRESSIONS.cast(&spark::spell(own, op), Type::Date),
+        Now => "current_timestamp()".into(),
+        Convert { .. } => spark::spell(own, op),
+        Differs(_) | Same(_) | Joins(_) | LikeByCharacter | ExactText | OrderedText | FixedText | Collate(_)
+        | Length | Trim | TrimEnd | Lower | Substring(..) | Character(_) | NullIfZero | Unscaled(_) | Typed(_)
+        | FormatCompactDate | AddDays | DaysBetween | ShiftDays(_) | ShiftSeconds(_) | MonthNumber | EndOfDay => {
+            spark::spell(own, op)
+        }
+    }
+}
+
+/// A cast wants the seconds, and does not apply an offset.
+fn from_text(to: Type) -> String {
+    let time = |text: &str| {
+        let rest = format!("case length({text}) when 10 then ' 00:00:00' when 16 then ':00' else '' end");
+        format!("cast(concat(replace({text}, 'T', ' '), {rest}) as timestamp)")
+    };
+    match to {
+        Type::Date => "cast({0} as date)".to_owned(),
+        Type::Timestamp => time("{0}"),
+        _ => {
+            let local = time("regexp_extract({0}, '^[-0-9]+([ T][0-9:.]+)?', 0)");
+            format!("to_utc_timestamp({local}, concat('GMT', regexp_extract({{0}}, ':[0-9.]+([+-].*)', 1)))")
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Views, which become the `with` of the statement that reads them.
+
+use std::mem;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Lowerer;
+use super::quotient::{self, Fraction, Term};
+use crate::ir::{self, ColumnId, ExprKind, Relation, View, ViewId};
+use crate::sql::{Expr, Field, Ident, Query, Select, Source};
+use crate::value::convert::Site;
+
+#[derive(Default)]
+pub struct Views {
+    /// Those that were read since `with_views`, each after those that it reads.
+    read: Vec<(ViewId, Query)>,
+    /// For a column that is a quotient: the further columns that hold its fraction, each with its exponent.
+    fractions: FxHashMap<(ViewId, ColumnId), [(Field, i16); 2]>,
+}
+
+impl Lowerer<'_> {
+    /// Puts the views that were read so far in front of a statement's query.
+    pub fn with_views(&mut self, query: &mut Query) {
+        let Views { read, fractions } = mem::take(&mut self.views);
+        let mut views: Vec<_> =
+            read.into_iter().map(|(id, view)| (Ident::from(&self.program[id].name), view)).collect();
+        if !fractions.is_empty() {
+            drop_unread_fractions(query, &mut views);
+        }
+        query.with.splice(0..0, views);
+    }
+
+    pub(super) fn view(&mut self, id: ViewId, alias: &Ident) -> Source {
+        let view = &self.program[id];
+        if !self.views.read.iter().any(|(read, _)| *read == id) {
+            let site = Site { load: self.site.load.clone(), view: Some(view.name.text.clone()), ..Site::UNKNOWN };
+            let outer = (mem::take(&mut self.names), mem::replace(&mut self.site, site));
+            let (mut branches, fractions): (Vec<_>, Vec<_>) =
+                view.branches.iter().map(|branch| self.branch(view, branch)).unzip();
+            for column in 0..view.columns.len() {
+                let all = fractions.iter().map(|of_branch| of_branch[column].clone()).collect::<Option<Vec<_>>>();
+                all.into_iter().for_each(|all| self.add_fraction((id, column), &all, &mut branches));
+            }
+            (self.names, self.site) = outer;
+            self.views.read.push((id, Query::union(branches)));
+        }
+        Source::named(&Ident::from(&view.name), alias)
+    }
+
+    /// With the fraction of each column that has one.
+    fn branch(&mut self, view: &View, branch: &ir::Branch) -> (Select, Vec<Option<Fraction>>) {
+        let named: Vec<_> = branch.values.iter().zip(&view.columns).collect();
+        let mut select = Select { distinct: branch.query.distinct, ..self.query(&branch.query, &named) };
+        self.site.key = self.key_of_from(&branch.query);
+        let mut fractions = Vec::new();
+        for (value, declared) in named {
+            self.site.column = Some(declared.name.text.clone());
+            select.items.push(self.expr(value).named(declared));
+            let is_exact = declared.ty == ir::Type::Double && (value.ty.digits().is_some() || self.is_quotient(value));
+            let is_exact = is_exact && !(select.distinct && value.has_window()) && !self.names_grouped_double(value);
+            fractions.push(
+                is_exact.then(|| if select.distinct { self.distinct_fraction(value) } else { self.fraction(value) }),
+            );
+        }
+        (self.site.column, self.site.key) = (None, None);
+        (select, fractions)
+    }
+
+    fn add_fraction(&mut self, column: (ViewId, ColumnId), fractions: &[Fraction], branches: &mut [Select]) {
+        let number = self.views.fractions.len() + 1;
+        let parts = [(0, "etlc_numerator"), (1, "etlc_denominator")].map(|(part, stem)| {
+            let terms = fractions.iter().map(|fraction| fraction[part].clone()).collect();
+            let (values, exponent) = quotient::align(terms, &self.site);
+            let field = Field::numbered(stem, number, Expr::Coalesce(values.clone()).ty());
+            branches.iter_mut().zip(values).for_each(|(branch, value)| branch.items.push(value.named(&field)));
+            (field, exponent)
+        });
+        self.views.fractions.insert(column, parts);
+    }
+
+    pub(super) fn view_fraction(&self, expr: &ir::Expr) -> Option<Fraction> {
+        let ExprKind::Column(input, column) = expr.kind else { return None };
+        let (alias, Relation::View(view)) = self.names.inputs.get(&input)? else { return None };
+        let parts = self.views.fractions.get(&(*view, column))?;
+        Some(parts.clone().map(|(field, exponent)| Term { value: alias.col(field), exponent }))
+    }
+}
+
+/// Users' columns are quoted, so the others are those of fractions.
+fn drop_unread_fractions(reader: &mut Query, views: &mut [(Ident, Query)]) {
+    let mut read = FxHashSet::default();
+    let note = |query: &mut Query, read: &mut FxHashSet<Ident>| {
+        query.walk(&mut |expr: &mut Expr| {
+            if let Expr::Column(_, field) = expr {
+                read.insert(field.name.clone());
+            }
+        });
+    };
+    note(reader, &mut read);
+    for (_, view) in views.iter_mut().rev() {
+        let is_needed = |field: &Field| matches!(field.name, Ident::User(_)) || read.contains(&field.name);
+        view.branches.iter_mut().for_each(|branch| branch.items.retain(|item| item.column().is_some_and(is_needed)));
+        note(view, &mut read);
+    }
+}

@@ -1,0 +1,125 @@
+use super::Printer;
+use crate::ir::JoinKind;
+use crate::sql::{Expr, Item, Query, Relation, Select, Source, TRUE};
+
+impl Printer<'_> {
+    pub fn query(&mut self, query: &Query) -> &mut Self {
+        self.with(query).body(query)
+    }
+
+    pub fn with(&mut self, query: &Query) -> &mut Self {
+        for (index, (name, step)) in query.with.iter().enumerate() {
+            self.word(if index == 0 { "with " } else { ", " }).ident(name).word(" as ").block(|p| _ = p.query(step));
+        }
+        if query.with.is_empty() { self } else { self.line() }
+    }
+
+    /// A query without its `with`.
+    pub fn body(&mut self, query: &Query) -> &mut Self {
+        for (index, branch) in query.branches.iter().enumerate() {
+            if index > 0 {
+                self.line().word("union all").line();
+            }
+            self.with_windows(|p| _ = p.select(branch));
+        }
+        if !query.order_by.is_empty() {
+            self.line().order_by(&query.order_by);
+        }
+        if let Some(rows) = query.limit {
+            if let Some(any) = self.syntax.queries.any_order.filter(|_| query.order_by.is_empty()) {
+                self.line().word("order by ").word(any);
+            }
+            let [before, after] = self.syntax.queries.limit;
+            self.line().word(before).word(&rows.to_string()).word(after);
+        }
+        self
+    }
+
+    pub fn subquery(&mut self, query: &Query) -> &mut Self {
+        self.group(|p| _ = p.block(|p| _ = p.query(query)))
+    }
+
+    fn select(&mut self, select: &Select) -> &mut Self {
+        self.word("select").syntax.queries.hints.into_iter().for_each(|hints| hints(self, select));
+        self.word(if select.distinct { " distinct" } else { "" }).items(&select.items);
+        match (&select.from, self.syntax.queries.dummy_table) {
+            (Some(source), _) => _ = self.line().word("from ").source(source),
+            (None, Some(dummy)) => _ = self.line().word("from ").word(dummy),
+            (None, None) => {}
+        }
+        for join in &select.joins {
+            let keyword = match join.kind {
+                JoinKind::Inner if join.on == TRUE => {
+                    self.line().word("cross join ").source(&join.source);
+                    continue;
+                }
+                JoinKind::Inner => "join ",
+                JoinKind::Left => "left join ",
+                JoinKind::Full => "full join ",
+            };
+            self.line().word(keyword).source(&join.source).clause(" on ", &join.on);
+        }
+        if select.filter != TRUE {
+            self.line().clause("where ", &select.filter);
+        }
+        if !select.group_by.is_empty() {
+            self.line().word("group by ").values(&select.group_by);
+        }
+        if select.having != TRUE {
+            self.line().clause("having ", &select.having);
+        }
+        self
+    }
+
+    /// Neighbouring columns share lines, and anything that is worked out has its own unless all fit on one.
+    fn items(&mut self, items: &[Item]) {
+        let is_short = |item: &Item| {
+            matches!(self.as_printed(&item.value), Expr::Column(..)) || item.name.is_none() && self.is_leaf(&item.value)
+        };
+        let short: Vec<_> = items.iter().map(|item| (item, is_short(item))).collect();
+        if items.len() == 1 || short.iter().all(|(_, is_short)| *is_short) {
+            self.word(" ").list(items, Self::item);
+        } else {
+            self.group(|p| {
+                _ = p.stack(short.chunk_by(|a, b| a.1 && b.1), |p, run| {
+                    _ = p.fill_lines(run, |p, (item, _)| p.item(item))
+                })
+            });
+        }
+    }
+
+    fn is_leaf(&self, value: &Expr) -> bool {
+        matches!(self.as_printed(value), Expr::Literal(_) | Expr::Fact(_))
+    }
+
+    fn item(&mut self, item: &Item) {
+        self.value(&item.value);
+        let is_named = |name| matches!(self.as_printed(&item.value), Expr::Column(_, own) if own == name);
+        if let Some(name) = item.name.as_ref().filter(|name| !self.overflows() && !is_named(*name)) {
+            self.word(" as ").ident(&name.name);
+        }
+    }
+
+    /// Looks through operations that this dialect has no need of.
+    fn as_printed<'e>(&self, value: &'e Expr) -> &'e Expr {
+        match value {
+            Expr::Call(call) if self.syntax.template(call).is_identity() => self.as_printed(&call.arguments[0]),
+            _ => value,
+        }
+    }
+
+    pub fn source(&mut self, source: &Source) -> &mut Self {
+        match &source.relation {
+            Relation::Stored(name) => self.table(name),
+            Relation::Stage(name) => self.stage(name),
+            Relation::Named(name) => self.ident(name),
+            Relation::Query(query) => self.subquery(query),
+            Relation::Function(call) => self.value(call),
+            Relation::Raw(raw) => {
+                let query = &self.syntax.pick(&raw.sql).expect("it has a spelling").sql;
+                self.block(|p| p.break_groups().fill(query, &raw.arguments, None))
+            }
+        };
+        self.word(" ").ident(&source.alias)
+    }
+}

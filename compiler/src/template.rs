@@ -1,0 +1,206 @@
+//! SQL with holes, such as `substr({0}, 1, 4)`: a function's spelling, a dialect's, or a source's raw query.
+//!
+//! A template is lexed once. All that later stages ask of it is answered here, so none of them reads SQL text.
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Template {
+    pub pieces: Vec<Piece>,
+    /// It is one word, one call or one `case`, and so needs no parentheses.
+    pub is_atom: bool,
+    pub has_subquery: bool,
+    /// How deep it nests `case` and `iif`.
+    pub case_depth: usize,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Piece {
+    Text(String),
+    /// With the number of `case`s around it.
+    Hole(Hole, Position, usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hole {
+    Argument(usize),
+    Distinct,
+    /// The window clause.
+    Over,
+    /// The opening of a refusal's message, which names the load, the column and the key.
+    Site,
+}
+
+/// What stands around a hole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Position {
+    /// An operator may reach into it.
+    Operand,
+    /// It is a whole argument of a function.
+    Argument,
+    /// It is the whole condition of a `when`.
+    Condition,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Fault {
+    UnknownHole(String),
+    QuotedHole(String),
+    /// A quote or a comment never ends.
+    Unclosed,
+}
+
+impl Template {
+    /// One of the compiler's own, with `{0}`, `{1}`, `{distinct}`, `{over}` and `{site}`.
+    pub fn own(sql: &str) -> Self {
+        let hole = |name: &str| match name {
+            "distinct" => Some(Hole::Distinct),
+            "over" => Some(Hole::Over),
+            "site" => Some(Hole::Site),
+            _ => name.parse().ok().map(Hole::Argument),
+        };
+        lex(sql, false, &hole).expect("the compiler's templates have no open quote").0
+    }
+
+    /// A user's. Braces around a name that `hole` does not know stay as they are, and that name is returned beside it.
+    pub fn parse(sql: &str, hole: &dyn Fn(&str) -> Option<Hole>) -> (Self, Option<Fault>) {
+        let is_sound = |(_, fault): &(Self, Option<Fault>)| !matches!(fault, Some(Fault::QuotedHole(_)));
+        // It may be for any engine, and on some a backslash escapes a quote.
+        match lex(sql, false, hole) {
+            Some(lexed) if is_sound(&lexed) => lexed,
+            standard => {
+                lex(sql, true, hole).filter(is_sound).or(standard).unwrap_or((Self::default(), Some(Fault::Unclosed)))
+            }
+        }
+    }
+
+    pub fn uses(&self, wanted: Hole) -> usize {
+        self.pieces.iter().filter(|piece| matches!(piece, Piece::Hole(hole, ..) if *hole == wanted)).count()
+    }
+
+    /// Whether it is its first argument and nothing more.
+    pub fn is_identity(&self) -> bool {
+        matches!(self.pieces[..], [Piece::Hole(Hole::Argument(0), ..)])
+    }
+
+    /// The SQL around the holes.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.pieces.iter().filter_map(|piece| if let Piece::Text(text) = piece { Some(&**text) } else { None })
+    }
+}
+
+/// `None` if a quote or a comment never ends. Line comments are dropped, since they would swallow what follows.
+fn lex(sql: &str, backslash_escapes: bool, hole: &dyn Fn(&str) -> Option<Hole>) -> Option<(Template, Option<Fault>)> {
+    let mut tokens = Vec::new();
+    let mut rest = sql;
+    while !rest.is_empty() {
+        let (token, after) = rest.split_at(token_length(rest, backslash_escapes)?);
+        tokens.extend((!token.starts_with("--")).then_some(token));
+        rest = after;
+    }
+    let is_code = |token: &&str| !token.trim().is_empty();
+    let end = tokens.iter().rposition(|token| is_code(token) && *token != ";").map_or(0, |last| last + 1);
+    let tokens = &tokens[tokens.iter().position(is_code).unwrap_or(0).min(end)..end];
+
+    let (mut template, mut fault) = (Template { is_atom: true, ..Template::default() }, None);
+    // For each open bracket or `case`, whether it is a `case`.
+    let mut open: Vec<bool> = Vec::new();
+    for (at, &token) in tokens.iter().enumerate() {
+        let before = || tokens[..at].iter().copied().rfind(is_code).unwrap_or_default().to_ascii_lowercase();
+        let after = || tokens[at + 1..].iter().copied().find(is_code).unwrap_or_default().to_ascii_lowercase();
+        let case_depth = open.iter().filter(|is_case| **is_case).count();
+        template.case_depth = template.case_depth.max(case_depth);
+        if let Some(name) = hole_name(token) {
+            if let Some(hole) = hole(name) {
+                let position = match (&*before(), &*after()) {
+                    ("when", "then") => Position::Condition,
+                    ("(" | "," | "{distinct}", ")" | "," | "as") => Position::Argument,
+                    _ => Position::Operand,
+                };
+                template.is_atom &= !open.is_empty() || hole == Hole::Over;
+                template.pieces.push(Piece::Hole(hole, position, case_depth));
+                continue;
+            }
+            fault.get_or_insert(Fault::UnknownHole(name.to_owned()));
+        } else if token.starts_with(QUOTES) {
+            let names = token.split('{').skip(1).filter_map(|inside| Some(inside.split_once('}')?.0));
+            let quoted = names.into_iter().find(|name| hole(name).is_some());
+            fault = quoted.map(|name| Fault::QuotedHole(name.to_owned())).or(fault);
+        }
+        match &*token.to_ascii_lowercase() {
+            "(" => open.push(before() == "iif"),
+            "case" => open.push(true),
+            ")" | "end" => _ = open.pop(),
+            "select" => template.has_subquery = true,
+            _ => template.is_atom &= !open.is_empty() || token.starts_with(|c| is_word(c) || c == '.' || c == '\''),
+        }
+        match template.pieces.last_mut() {
+            Some(Piece::Text(text)) => text.push_str(token),
+            _ => template.pieces.push(Piece::Text(token.to_owned())),
+        }
+    }
+    Some((template, fault))
+}
+
+const QUOTES: [char; 3] = ['\'', '"', '`'];
+
+fn is_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+fn hole_name(token: &str) -> Option<&str> {
+    token.strip_prefix('{')?.strip_suffix('}')
+}
+
+fn token_length(sql: &str, backslash_escapes: bool) -> Option<usize> {
+    let word_length = |text: &str| text.find(|character| !is_word(character)).unwrap_or(text.len());
+    let first = sql.chars().next()?;
+    Some(match first {
+        _ if QUOTES.contains(&first) => {
+            let mut is_escaped = false;
+            let is_end = |character| {
+                let ends = character == first && !is_escaped;
+                is_escaped = backslash_escapes && character == '\\' && !is_escaped;
+                ends
+            };
+            sql[1..].find(is_end)? + 2
+        }
+        _ if sql.starts_with("--") => sql.find(['\r', '\n']).unwrap_or(sql.len()),
+        // MySQL and MariaDB run what stands in `/*! … */` and `/*M! … */`.
+        _ if sql.starts_with("/*") && !sql[2..].trim_start_matches('M').starts_with('!') => sql[2..].find("*/")? + 4,
+        '{' => match word_length(&sql[1..]) {
+            length @ 1.. if sql[1 + length..].starts_with('}') => length + 2,
+            _ => 1,
+        },
+        _ => word_length(sql).max(first.len_utf8()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(sql: &str) -> (Template, Option<Fault>) {
+        Template::parse(sql, &|name| (name == "s").then_some(Hole::Argument(0)))
+    }
+
+    #[test]
+    fn only_whole_calls_and_cases_go_without_parentheses() {
+        for atom in ["f({0}, ')')", "count(*){over}", "case when {0} then 1 end", "current_date"] {
+            assert!(Template::own(atom).is_atom, "{atom}");
+        }
+        for loose in ["f({0}) + g({1})", "-f({0})", "case when {0} then 1 end + case when {1} then 1 end", "{0}::int"] {
+            assert!(!Template::own(loose).is_atom, "{loose}");
+        }
+    }
+
+    #[test]
+    fn quotes_and_comments_hold_no_holes() {
+        assert_eq!(parse("f({s}) -- it's {t}\n;"), parse("f({s})"));
+        for sql in ["{s} ~ '[0-9]{4}' /* {s} */", r"{s} || '\'", r"'\'' || {s} || '\''", "'--' || {s}"] {
+            let (template, fault) = parse(sql);
+            assert_eq!((template.uses(Hole::Argument(0)), fault), (1, None), "{sql}");
+        }
+        assert_eq!(parse("x like '%{s}%'").1, Some(Fault::QuotedHole("s".into())));
+        assert_eq!(parse("f({t})").1, Some(Fault::UnknownHole("t".into())));
+        assert_eq!(parse("f({s}) || 'x").1, Some(Fault::Unclosed));
+    }
+}
