@@ -7,7 +7,7 @@ use etlc_grammar::ast;
 use super::{
     catalog::Shape,
     checker::Checker,
-    expr::{Place, align, binary, literal},
+    expr::{Place, align},
     inspect::Symbol,
     names,
     scope::{Bound, CHANGE_COLUMN},
@@ -160,23 +160,6 @@ impl<'a> Checker<'a> {
         let own_keys = self.scope.grouping.keys.len() - query.group_by.len();
         self.scope.grouping.keys.truncate(own_keys);
         self.scope.inputs.retain(|bound| bound.level < level);
-        self.drop_constant_keys(query);
-    }
-
-    /// SQL would take a constant key for a position, or refuse it. All it does is leave no group if there is no row.
-    fn drop_constant_keys(&mut self, query: &mut Query) {
-        let had_keys = !query.group_by.is_empty();
-        query.group_by.retain(names_a_column);
-        if had_keys && query.group_by.is_empty() {
-            let count = self.call_internal("count", Vec::new(), ast::Span::default());
-            let has_rows = binary(BinaryOp::Greater, count, literal(Value::Int(0), Type::Int), Type::Bool);
-            query.having = query
-                .having
-                .take()
-                .into_iter()
-                .chain([has_rows])
-                .reduce(|a, b| binary(BinaryOp::And, a, b, Type::Bool));
-        }
     }
 
     pub fn exists(&mut self, syntax: &ast::Query, span: ast::Span) -> Expr {

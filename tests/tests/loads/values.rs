@@ -140,6 +140,16 @@ fn an_argument_is_worked_out_once() {
     });
 }
 
+#[test]
+#[ignore = "needs database engines"]
+fn rows_are_grouped_by_a_function_without_arguments() {
+    let text = "function chance() -> double { default: 'random()', mysql: 'rand()' }
+        source s.t full { id: int } target t.t { n: bigint }
+        load l { from s.t group by chance() into t.t strategy replace map { n = count() } }
+        test each_row_is_a_group { given s.t { 1; 2 } run l on 2024-05-01 expect t.t { 1; 1 } }";
+    engine::each_of(LOCAL, |engine| Suite::new(text).unwrap().play_on(engine, "").unwrap());
+}
+
 /// Forty views, each of which names the one before it several times.
 fn chain(value: &str) -> Suite {
     let views = (1..=40).map(|n| format!("view v{n} {{ from v{} a select {{ v = {value} }} }}\n", n - 1));

@@ -84,7 +84,7 @@ fn write_site(compiled: &Compiled, mut dialects: Vec<&'static Dialect>, out: &Pa
     if dialects.is_empty() {
         let candidates = || dialect::find("postgres").into_iter().chain(dialect::ALL.iter().copied());
         let can_run =
-            |dialect: &&'static Dialect| Backend::new(&compiled.program, *dialect, &options).check().is_empty();
+            |dialect: &&'static Dialect| Backend::new(&compiled.program, dialect, &options).check().is_empty();
         dialects.extend(candidates().find(can_run).or(candidates().next()));
     }
     let backends = compiled.backends(&dialects, &options)?;
