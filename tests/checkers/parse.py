@@ -18,7 +18,8 @@ SHARED = """abs avg cast coalesce count dense_rank exp first_value floor lag las
 FUNCTIONS = {
     "sqlserver": """char charindex convert count_big datalength dateadd datediff_big datefromparts datepart
         datetime2fromparts day eomonth format hashbytes iif isjson json_path_exists json_query json_value left len log log10 month nchar object_id
-        quotename replicate right schema_id string_split substring switchoffset sysutcdatetime translate unicode year
+        quotename replicate right schema_id string_split substring switchoffset sysutcdatetime translate try_cast unicode
+        year
         fn_listextendedproperty""",
     "oracle": """add_months chr decode extract from_tz hextoraw instr json_value last_day length ln log mod
         numtodsinterval raise_application_error rawtohex regexp_like regexp_replace regexp_substr rpad set_context standard_hash
