@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     diagnostic::codes,
-    ir::{Check, Expr, ExprKind, Load, Output, Relation, Role, Strategy, TableId},
+    ir::{Check, Expr, ExprKind, Load, Output, Relation, RemovalLimit, Role, Strategy, TableId},
     source::Span,
 };
 
@@ -76,7 +76,13 @@ impl<'a> Checker<'a> {
             });
             outputs.extend(output);
         }
-        open.iter_mut().for_each(|open| self.close_query(&mut open.query));
+        if let Some(OpenQuery { query, batch, .. }) = &mut open {
+            self.close_query(query);
+            self.check_rows(query, outputs.iter().flat_map(Output::row_values));
+            if batch.is_some_and(|batch| !batch.is_full) && self.problems() == 0 {
+                outputs.iter().for_each(|output| self.check_deletes(query, output));
+            }
+        }
 
         let (reads, batch) = (self.all_reads(), open.as_ref().and_then(|open| open.batch));
         let mut tables: Vec<_> = reads.iter().map(|read| read.table).collect();
@@ -265,7 +271,12 @@ fn output(table: TableId, span: Span, strategy: Strategy, choice: &Choice) -> Ou
         scope: only("scope"),
         allow_empty: settings.flag("allow_empty"),
         allow_gaps: settings.flag("allow_gaps"),
-        max_removed: if let Some(Setting::Percent(share)) = settings.get("max_removed") { Some(*share) } else { None },
+        max_removed: match settings.get("max_removed") {
+            Some(&Setting::Percent(share)) => {
+                (share < RemovalLimit::WHOLE).then_some(RemovalLimit { share, free_rows: 0 })
+            }
+            _ => choice.removes_missing().then_some(RemovalLimit::DEFAULT),
+        },
         is_shared: false,
     }
 }

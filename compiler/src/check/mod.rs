@@ -4,6 +4,7 @@ mod builtin;
 mod call;
 mod catalog;
 mod checker;
+mod disjoint;
 mod expr;
 mod file;
 mod fold;
@@ -31,6 +32,7 @@ mod test;
 mod types;
 mod unit;
 mod view;
+mod wrong_rows;
 
 use self::session::Purpose;
 pub(crate) use self::types::casts_to;

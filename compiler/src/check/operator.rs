@@ -40,6 +40,17 @@ impl Checker<'_> {
     pub fn binary(&mut self, op: ast::BinaryOp, left: &ast::Expr, right: &ast::Expr, span: ast::Span) -> Expr {
         use ast::BinaryOp as Syntax;
         let (operands, spans) = ([self.expr(left), self.expr(right)], [left.span, right.span]);
+        if let Some(null) = [left, right].into_iter().find(|side| side.kind == ast::ExprKind::Null)
+            && matches!(op, Syntax::Eq | Syntax::NotEq)
+        {
+            let test = if op == Syntax::Eq { "is null" } else { "is not null" };
+            let tail = self.span(ast::Span { start: left.span.end, end: span.end });
+            let diagnostic = self.report(codes::EQUALS_NULL, span, "a comparison with `null` is never true");
+            diagnostic.help(format!("write `{test}`"));
+            if null.span == right.span && matches!(left.kind, ast::ExprKind::Column(_)) {
+                diagnostic.fix(format!("Use `{test}`"), tail, format!(" {test}"));
+            }
+        }
         match op {
             Syntax::Or => self.logic(BinaryOp::Or, "`or`", operands, spans),
             Syntax::And => self.logic(BinaryOp::And, "`and`", operands, spans),

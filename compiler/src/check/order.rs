@@ -1,9 +1,14 @@
 //! What holds between loads: who may share a target, and who runs first.
 
+use std::path::{Component, Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::disjoint::are_disjoint;
 use super::load::{CheckedLoad, Write};
 use crate::{
     diagnostic::{Diagnostic, codes},
-    ir::{LoadId, Output, Program, Strategy},
+    ir::{LoadId, Output, Program, Role, Strategy},
     source::Span,
 };
 
@@ -17,6 +22,7 @@ pub fn order(program: &Program, loads: &mut [&mut CheckedLoad], diagnostics: &mu
         load.writes.iter().enumerate().for_each(|(own, write)| writers[write.table.0 as usize].push((position, own)));
     }
     writers.iter().for_each(|writers| share(program, loads, writers, diagnostics));
+    share_files(program, diagnostics);
     let waits: Vec<_> =
         (0..loads.len()).map(|position| waits(program, loads, position, &writers, diagnostics)).collect();
     let order = sort(loads, &waits, diagnostics);
@@ -44,10 +50,14 @@ fn share(program: &Program, loads: &mut [&mut CheckedLoad], writers: &Writers, d
     for (position, &(load, own)) in known.iter().enumerate() {
         let output_of = |&(load, output): &(usize, usize)| &loads[load].load.outputs[output];
         let output = output_of(&(load, own));
-        let overlaps = |other: &Output| output.scope.is_none() || other.scope.is_none() || output.scope == other.scope;
+        let scopes = |other: &Output| {
+            output.scope.as_ref().zip(other.scope.as_ref()).map(|(a, b)| (a == b, a == b || !are_disjoint(a, b)))
+        };
+        let overlaps = |other: &Output| scopes(other).is_none_or(|(_, overlap)| overlap);
         let clashes = |other: &&(usize, usize)| {
             let other = output_of(other);
-            overlaps(other) && (removes_unnamed_rows(output) || removes_unnamed_rows(other))
+            let overlaps_in_part = scopes(other) == Some((false, true));
+            overlaps_in_part || overlaps(other) && (removes_unnamed_rows(output) || removes_unnamed_rows(other))
         };
         if let Some(rival) = known[..position].iter().find(clashes) {
             let (name, rival_name) = (&loads[load].load.name, &loads[rival.0].load.name);
@@ -55,11 +65,34 @@ fn share(program: &Program, loads: &mut [&mut CheckedLoad], writers: &Writers, d
                 format!("`{name}` and `{rival_name}` would undo each other's work in `{}`", program[output.table].name);
             let mut diagnostic = Diagnostic::new(codes::SHARED_TARGET, output.span, message);
             diagnostic.related(output_of(rival).span, format!("`{rival_name}` writes it here"));
-            diagnostic.help("give each a `scope` of its own, or make them one load that reads a view with `union all`");
+            diagnostic.help(match output.scope.is_some() && output_of(rival).scope.is_some() {
+                true => "one row could be in both scopes: compare the same column with values or ranges that differ",
+                false => "give each a `scope` of its own, or make them one load that reads a view with `union all`",
+            });
             diagnostics.push(diagnostic);
         }
         let is_shared = known.iter().any(|other| other.0 != load && overlaps(output_of(other)));
         loads[load].load.outputs[own].is_shared = is_shared;
+    }
+}
+
+/// A target's file is replaced by each run, so no other table may have it.
+fn share_files(program: &Program, diagnostics: &mut Vec<Diagnostic>) {
+    let mut files: Vec<_> = program.tables.iter().filter_map(|table| Some((table, table.file.as_deref()?))).collect();
+    files.sort_by_key(|(table, file)| (table.role == Role::Target, file.span));
+    let mut owners = FxHashMap::default();
+    for (table, file) in files {
+        let path: PathBuf = Path::new(&file.pattern()).components().filter(|part| *part != Component::CurDir).collect();
+        let (owner, first) = *owners.entry(path).or_insert((table, file.span));
+        if table.role == Role::Target && first != file.span {
+            let mut diagnostic = Diagnostic::new(
+                codes::BAD_FILE,
+                file.span,
+                format!("`{}` would overwrite the file of `{}`", table.name, owner.name),
+            );
+            diagnostic.related(first, "it is named here too").help("unload to another path");
+            diagnostics.push(diagnostic);
+        }
     }
 }
 

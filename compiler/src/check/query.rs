@@ -175,6 +175,7 @@ impl<'a> Checker<'a> {
             self.warn_of_lookup(only, batch, "`exists`");
         }
         self.close_query(&mut query);
+        self.check_rows(&query, std::iter::empty());
         self.scope.level -= 1;
         (self.scope.grouping.first_aggregate, self.scope.is_incomplete) = outer;
         if is_whole { Expr::new(ExprKind::Exists(Box::new(query)), Type::Bool) } else { Expr::ERROR }

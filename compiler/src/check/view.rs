@@ -42,6 +42,7 @@ impl Checker<'_> {
             let OpenQuery { mut query, batch, .. } = self.open_query(&branch.query);
             let values = self.select(branch, &query, relation, &mut view.columns, &mut facts);
             self.close_query(&mut query);
+            self.check_rows(&query, values.iter());
             self.scope.is_incomplete = false;
             let variations = values.iter().map(|value| self.catalog.variation(value, &query));
             if position == 0 {

@@ -17,7 +17,7 @@ pub static DIALECT: Dialect = Dialect {
     only_checked: Some("run on PostgreSQL, less their `distributed` clauses"),
     counts_writes: false,
     // It has loops turned off, and each segment counts its own `ctid`s.
-    plan_passes: &[postgres::run_date::parse_by_cast, batch::as_view],
+    plan_passes: &[postgres::PARSE_RUN_DATE, batch::as_view],
     script_passes: postgres::SCRIPT_PASSES,
     objection: |_| None,
 };

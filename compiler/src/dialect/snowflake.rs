@@ -166,7 +166,7 @@ fn read_fact(p: &mut Printer, fact: &Fact) {
 }
 
 /// An exception's message must be a constant, but a failed conversion quotes its text.
-fn refuse(p: &mut Printer, refusal: &Refusal) {
+fn refuse(p: &mut Printer, refusal: Refusal) {
     p.word("select cast(").value(&refusal.reason()).word(" as integer) as refusal").end();
 }
 

@@ -179,7 +179,7 @@ pub fn update(p: &mut Printer, change: &Change, assignments: &Assignments) {
 }
 
 /// A query that has no rows unless it fails.
-pub fn refuse_by_query(p: &mut Printer, refusal: &Refusal) {
+pub fn refuse_by_query(p: &mut Printer, refusal: Refusal) {
     let reason = Refusal::ROW.col(Refusal::REASON);
     let failure = Source::query(refusal.query(), &Refusal::ROW).select([reason.clone().apply(Op::Fail(Type::Text))]);
     p.query(&failure.filter(reason.not_null()).into()).end();

@@ -54,8 +54,7 @@ pub struct Output {
     pub scope: Option<Expr>,
     pub allow_empty: bool,
     pub allow_gaps: bool,
-    /// In hundredths of a percent.
-    pub max_removed: Option<u32>,
+    pub max_removed: Option<RemovalLimit>,
     /// Another load, not a `cleanup`, writes the same rows.
     pub is_shared: bool,
 }
@@ -119,6 +118,24 @@ impl StrategyKind {
 impl fmt::Display for StrategyKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
+    }
+}
+
+/// A run is refused if it would remove more than both of these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RemovalLimit {
+    /// Of the live rows, in hundredths of a percent.
+    pub share: u32,
+    pub free_rows: u32,
+}
+
+impl RemovalLimit {
+    pub const WHOLE: u32 = 10_000;
+    /// For a load that removes the keys which its batch lacks.
+    pub const DEFAULT: Self = Self { share: Self::WHOLE / 2, free_rows: 100 };
+
+    pub fn percent(self) -> f64 {
+        f64::from(self.share) / 100.0
     }
 }
 

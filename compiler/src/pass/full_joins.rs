@@ -21,17 +21,11 @@ pub fn avoid_in_change_sets(plan: &mut Plan, _: &Program, _: &Load) {
 }
 
 pub fn split_all(statements: &mut Statements) {
-    split_unless(statements, |_| false);
+    super::visit(statements, &mut Splitter::unless(|_| false));
 }
 
-/// Even an engine that has a full join needs an equality between its two sides.
 pub fn split_without_equality(statements: &mut Statements) {
-    split_unless(statements, |are_equalities| are_equalities.contains(&true));
-}
-
-/// `is_kept` is told, for each term of the condition, whether it says that one side equals the other.
-pub fn split_unless(statements: &mut Statements, is_kept: fn(&[bool]) -> bool) {
-    super::visit(statements, &mut Splitter { is_kept, count: 0 });
+    super::visit(statements, &mut Splitter::WITHOUT_EQUALITY.clone());
 }
 
 /// Whether one value names only the right side of a join, and the other only the left.
@@ -41,9 +35,20 @@ pub fn are_opposite(values: &mut [Expr], right: &Ident) -> bool {
     matches!([sides.next(), sides.next()], [Some([a, b]), Some([c, d])] if a != b && c != d && a != c)
 }
 
-struct Splitter {
+#[derive(Clone)]
+pub struct Splitter {
     is_kept: fn(&[bool]) -> bool,
     count: usize,
+}
+
+impl Splitter {
+    /// Even an engine that has a full join needs an equality between its two sides.
+    pub const WITHOUT_EQUALITY: Self = Self::unless(|are_equalities| are_equalities.contains(&true));
+
+    /// `is_kept` is told, for each term of the condition, whether it says that one side equals the other.
+    pub const fn unless(is_kept: fn(&[bool]) -> bool) -> Self {
+        Self { is_kept, count: 0 }
+    }
 }
 
 impl Visitor for Splitter {

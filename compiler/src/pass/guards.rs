@@ -1,8 +1,6 @@
 //! Shortens a script: facts that only the next refusal reads are worked out in that statement, and refusals in a row
 //! become one.
 
-use rustc_hash::FxHashMap;
-
 use crate::sql::{Expr, Ident, Query, Refusal, Statement, Statements};
 
 pub fn take_their_facts(statements: &mut Statements) {
@@ -10,11 +8,16 @@ pub fn take_their_facts(statements: &mut Statements) {
 }
 
 pub fn take_their_facts_if(statements: &mut Statements, mut may_move: impl FnMut(&mut Query) -> bool) {
-    let mut last_reader = FxHashMap::<Ident, usize>::default();
-    for (position, (_, statement)) in statements.iter_mut().enumerate() {
+    let mut last_reader = Vec::<(Ident, usize)>::new();
+    let first =
+        statements.windows(2).position(|pair| matches!(pair, [(_, Statement::Facts(..)), (_, Statement::Refuse(_))]));
+    for (position, (_, statement)) in statements.iter_mut().enumerate().skip(first.unwrap_or(usize::MAX)) {
         statement.walk(&mut |expr: &mut Expr| {
             if let Expr::Fact(fact) = expr {
-                last_reader.insert(fact.group.clone(), position);
+                match last_reader.iter_mut().find(|(group, _)| *group == fact.group) {
+                    Some((_, last)) => *last = position,
+                    None => last_reader.push((fact.group.clone(), position)),
+                }
             }
         });
     }
@@ -22,7 +25,7 @@ pub fn take_their_facts_if(statements: &mut Statements, mut may_move: impl FnMut
         if let [(comment, Statement::Facts(group, query)), (own, Statement::Refuse(refusal))] =
             &mut statements[position - 1..=position]
             && refusal.row.is_none()
-            && last_reader.get(group) == Some(&position)
+            && last_reader.contains(&(group.clone(), position))
             && may_move(query)
         {
             for value in refusal.guards.iter_mut().flat_map(|guard| [&mut guard.condition, &mut guard.message]) {
@@ -35,12 +38,29 @@ pub fn take_their_facts_if(statements: &mut Statements, mut may_move: impl FnMut
             statements.remove(position - 1);
         }
     }
-    statements.dedup_by(|(comment, later), (_, earlier)| match (earlier, later) {
-        (Statement::Refuse(earlier), Statement::Refuse(later)) if comment.is_none() && earlier.row.is_none() => {
-            earlier.row = later.row.take();
+    statements.dedup_by(|(comment, later), (_, earlier)| {
+        let (Statement::Refuse(earlier), Statement::Refuse(later), None) = (earlier, later, comment) else {
+            return false;
+        };
+        let is_joined = join_rows(&mut earlier.row, &mut later.row);
+        if is_joined {
             earlier.guards.append(&mut later.guards);
-            true
         }
-        _ => false,
+        is_joined
     });
+}
+
+/// Makes the earlier row have the later one's values too, if it can.
+fn join_rows(earlier: &mut Option<Query>, later: &mut Option<Query>) -> bool {
+    let is_plain = |row: &Query| row.with.is_empty() && row.branches[0].from.is_none();
+    match (&mut *earlier, &mut *later) {
+        (None, _) => *earlier = later.take(),
+        (Some(own), Some(more))
+            if is_plain(own) && is_plain(more) && own.columns().iter().all(|name| !more.columns().contains(name)) =>
+        {
+            own.branches[0].items.append(&mut more.branches[0].items);
+        }
+        (Some(_), _) => return false,
+    }
+    true
 }

@@ -14,13 +14,14 @@ pub mod once;
 pub mod overflow;
 pub mod partitions;
 pub mod places;
+pub mod run_date;
 pub mod scope;
 pub mod variables;
 pub mod views;
 
 use crate::ir::{Load, Program};
 use crate::plan::Plan;
-use crate::sql::{Expr, Statements, Visitor};
+use crate::sql::{Expr, Query, Select, Statements, Visitor};
 
 /// Changes a load's plan, in which it can still see what each step is for.
 pub type PlanPass = fn(&mut Plan, &Program, &Load);
@@ -30,6 +31,26 @@ pub type ScriptPass = fn(&mut Statements);
 
 pub fn visit(statements: &mut Statements, visitor: &mut dyn Visitor) {
     statements.iter_mut().for_each(|(_, statement)| statement.walk(visitor));
+}
+
+/// Two passes in one walk. Each may change only expressions, selects and queries, after their parts.
+pub struct Both<A, B>(pub A, pub B);
+
+impl<A: Visitor, B: Visitor> Visitor for Both<A, B> {
+    fn expr(&mut self, expr: &mut Expr) {
+        self.0.expr(expr);
+        self.1.expr(expr);
+    }
+
+    fn select(&mut self, select: &mut Select) {
+        self.0.select(select);
+        self.1.select(select);
+    }
+
+    fn query(&mut self, query: &mut Query) {
+        self.0.query(query);
+        self.1.query(query);
+    }
 }
 
 /// Calls `change` on each expression, before the parts that it has afterwards.

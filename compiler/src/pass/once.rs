@@ -3,7 +3,7 @@
 //! would grow exponentially.
 
 use super::groups::has_subquery;
-use crate::sql::{Call, Callee, Expr, Field, Marker, NULL, Op, Select, Statements, Visitor, spelt};
+use crate::sql::{Call, Callee, Expr, Field, Ident, Marker, NULL, Op, Select, Statements, Visitor, spelt};
 use crate::template::Hole;
 
 /// A value of more parts than this is worth naming.
@@ -39,7 +39,7 @@ impl Binding {
 }
 
 pub fn bind(statements: &mut Statements, binder: Binder) {
-    super::visit(statements, &mut Once { binder, count: 0, anchor: NULL });
+    super::visit(statements, &mut Once::new(binder));
 }
 
 /// How often a call's spelling may write an argument, on any engine.
@@ -109,13 +109,17 @@ fn repeated<'e>(whole: &Expr, part: &'e Expr, is_worth_naming: fn(&Expr) -> bool
     })
 }
 
-struct Once {
+pub struct Once {
     binder: Binder,
     count: usize,
     anchor: Expr,
 }
 
 impl Once {
+    pub fn new(binder: Binder) -> Self {
+        Self { binder, count: 0, anchor: NULL }
+    }
+
     fn name_repeats(&mut self, expr: &mut Expr) {
         if !is_opaque_or_heavy(expr) {
             return;
@@ -149,14 +153,18 @@ fn replace(expr: &mut Expr, old: &Expr, new: &Expr) {
 impl Visitor for Once {
     /// The results of a grouped query are left alone, since engines know a grouped expression only by its text.
     fn select(&mut self, select: &mut Select) {
+        let is_users = select.from.as_ref().is_some_and(|from| matches!(from.alias, Ident::User(_)));
+        let is_candidate = |value: &Expr| {
+            !matches!(value, Expr::Column(..)) && if is_users { is_opaque_or_heavy(value) } else { is_opaque(value) }
+        };
+        if !select.items.iter().map(|item| &item.value).chain([&select.filter]).any(is_candidate) {
+            return;
+        }
         let is_grouped =
             !select.group_by.is_empty() || select.items.iter().any(|item| item.value.contains(&Expr::is_aggregate));
         let Select { items, filter, from: Some(from), .. } = select else { return };
         let results = items.iter_mut().filter(|_| !is_grouped).map(|item| &mut item.value);
         let mut values: Vec<_> = results.chain(filter.conjuncts()).collect();
-        if !values.iter().any(|value| is_opaque_or_heavy(value)) {
-            return;
-        }
         self.anchor = NULL;
         for value in &mut values {
             value.walk(&mut |part: &mut Expr| match part {

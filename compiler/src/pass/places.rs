@@ -8,13 +8,14 @@ pub fn keep(statements: &mut Statements) {
     super::visit(statements, &mut Places);
 }
 
-struct Places;
+pub struct Places;
 
 impl Visitor for Places {
     fn expr(&mut self, expr: &mut Expr) {
         let values: Vec<&mut Expr> = match expr {
-            Expr::Binary(Operator::Multiply | Operator::Divide, _) => return,
+            Expr::Binary(Operator::Multiply | Operator::Divide, _) | Expr::Column(..) | Expr::Literal(_) => return,
             Expr::Binary(_, sides) => return unite(&mut sides.each_mut()),
+            Expr::Case(branches, _) if branches.first().is_some_and(|(_, value)| value.ty().is_text()) => return,
             Expr::Coalesce(values) => values.iter_mut().collect(),
             Expr::In(value, list) => [&mut **value].into_iter().chain(list).collect(),
             Expr::Case(branches, otherwise) => {
@@ -22,7 +23,7 @@ impl Visitor for Places {
             }
             Expr::Call(call) => match call.callee {
                 Callee::Function(..) if call.ty.is_decimal() => call.arguments.iter_mut().collect(),
-                Callee::Op(Op::Differs(_) | Op::Same(_) | Op::Joins(_) | Op::Remainder(_)) => {
+                Callee::Op(Op::Differs(ty) | Op::Same(ty) | Op::Joins(ty) | Op::Remainder(ty)) if ty.is_number() => {
                     call.arguments.iter_mut().collect()
                 }
                 _ => return,

@@ -31,7 +31,7 @@ impl Printer<'_> {
                 self.has_late_transaction = true;
                 self.commands(client.begin_writes.as_slice());
             }
-            Statement::Refuse(refusal) => (dml.refuse)(self, &refusal),
+            Statement::Refuse(refusal) => (dml.refuse)(self, refusal),
             Statement::Insert(table, mut rows) => {
                 let columns = rows.columns();
                 rows.branches.iter_mut().flat_map(|branch| &mut branch.items).for_each(|item| item.name = None);

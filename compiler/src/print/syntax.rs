@@ -113,7 +113,7 @@ pub struct Dml {
     pub set_facts: fn(&mut Printer, &Ident, &Query),
     /// Binds as tightly as a column does.
     pub read_fact: fn(&mut Printer, &Fact),
-    pub refuse: fn(&mut Printer, &Refusal),
+    pub refuse: fn(&mut Printer, Refusal),
     pub insert: fn(&mut Printer, &TableName, &[Field], &Query),
     pub update: fn(&mut Printer, &Change, &Assignments),
     pub delete: fn(&mut Printer, &Change),

@@ -107,22 +107,19 @@ impl Refusal {
     pub const REASON: Field = Field::plain("reason", Type::Text);
 
     /// The message to fail with, or NULL.
-    pub fn reason(&self) -> Expr {
-        match self.row {
-            Some(_) => super::scalar(self.query()),
-            None => first_refusal(&self.guards),
-        }
+    pub fn reason(self) -> Expr {
+        if self.row.is_some() { super::scalar(self.query()) } else { first_refusal(self.guards) }
     }
 
     /// The same as a query of one row.
-    pub fn query(&self) -> Query {
-        let from = self.row.clone().map(|row| Source::query(row, &Self::ROW));
-        Select { from, ..Select::values([first_refusal(&self.guards).named(Self::REASON)]) }.into()
+    pub fn query(self) -> Query {
+        let from = self.row.map(|row| Source::query(row, &Self::ROW));
+        Select { from, ..Select::values([first_refusal(self.guards).named(Self::REASON)]) }.into()
     }
 }
 
-pub fn first_refusal(guards: &[Guard]) -> Expr {
-    Expr::Case(guards.iter().map(|guard| (guard.condition.clone(), guard.message.clone())).collect(), None)
+pub fn first_refusal(guards: Vec<Guard>) -> Expr {
+    Expr::Case(guards.into_iter().map(|guard| (guard.condition, guard.message)).collect(), None)
 }
 
 impl From<Vec<Guard>> for Statement {

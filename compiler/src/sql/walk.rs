@@ -46,7 +46,8 @@ impl<F: FnMut(&mut Expr)> Visitor for F {
 /// A method that goes one level down, and not into a subquery.
 macro_rules! each_operand {
     ($name:ident, $iter:ident, $as_deref:ident, $($mut:tt)?) => {
-        pub fn $name<'e>(&'e $($mut)? self, visit: &mut dyn FnMut(&'e $($mut)? Expr)) {
+        #[inline]
+        pub fn $name<'e>(&'e $($mut)? self, visit: &mut impl FnMut(&'e $($mut)? Expr)) {
             match self {
                 Self::Column(..) | Self::Bare(_) | Self::Literal(_) | Self::Fact(_) | Self::RunParameter => {}
                 Self::Exists(_) | Self::Scalar(_) => {}
@@ -73,15 +74,21 @@ macro_rules! each_operand {
 }
 
 impl Expr {
+    #[inline]
     pub fn walk(&mut self, visitor: &mut dyn Visitor) {
-        if !visitor.enter_expr(self) {
-            return;
+        if visitor.enter_expr(self) {
+            if !matches!(self, Self::Column(..) | Self::Literal(_)) {
+                self.walk_parts(visitor);
+            }
+            visitor.expr(self);
         }
+    }
+
+    fn walk_parts(&mut self, visitor: &mut dyn Visitor) {
         self.each_operand(&mut |operand| operand.walk(visitor));
         if let Self::Exists(query) | Self::Scalar(query) | Self::InQuery(_, query) = self {
             walk_subquery(query, visitor);
         }
-        visitor.expr(self);
     }
 
     each_operand!(each_operand, iter_mut, as_deref_mut, mut);

@@ -176,7 +176,7 @@ fn guard(
 
     let start = zipper.stored_start(at.clone());
     let is_ahead =
-        any([last_start.clone().above(start.clone()), last_start.clone().equals(start).and(moment.is_fresh())]);
+        any([last_start.clone().above(start.clone()), last_start.clone().equals(start).and(!is_redo.clone())]);
     let cause =
         [text("the target has an open version that starts on "), show(last_start), text(", not before this run")];
     planner.refuse(target, Code::OutOfOrder, is_ahead, cause);

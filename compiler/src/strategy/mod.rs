@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use self::shared::run_log::{self, Past};
 pub use self::shared::watermark::watermarked;
-use self::shared::{Batch, Counts, Planner, Target, batch, inputs, watermark};
+use self::shared::{Batch, Counts, Planner, Target, batch, inputs, missing, watermark};
 pub use self::verify::verify;
 use crate::ir::{Load, Program, Strategy};
 use crate::plan::{Match, Plan, Step};
@@ -46,7 +46,7 @@ pub fn preview(program: &Program, load: &Load, run_log: &Arc<TableDefinition>) -
 fn run<'a>(planner: &mut Planner<'a>, targets: &[Target<'a>]) -> Vec<(Past, Counts)> {
     let pasts: Vec<_> = targets.iter().map(|target| run_log::read(planner, target)).collect();
     inputs::stage_files(planner);
-    inputs::guard_missing(planner);
+    missing::guard(planner, targets);
     let watermarks = watermark::read(planner, targets);
     let batches = batch::map(planner, targets);
     let runs = targets.iter().zip(pasts).zip(batches).map(|((target, past), rows)| {
@@ -56,6 +56,7 @@ fn run<'a>(planner: &mut Planner<'a>, targets: &[Target<'a>]) -> Vec<(Past, Coun
         (past, counts)
     });
     let runs = runs.collect();
+    planner.refuse_missing_inputs();
     planner.plan.writes.extend(watermarks);
     runs
 }

@@ -107,7 +107,7 @@ pub fn run(catalog: &Catalog, load: &Load, output: &Output) -> Vec<String> {
     let compares = matches!(output.strategy, Strategy::Upsert { .. } | Strategy::History { .. });
     let (tracked, carried) = (names(&|it| compares && it.role == ColumnRole::Tracked), names(&|it| it.carry));
     let checks = any_of(output.checks.iter().map(|check| &check.name).collect());
-    let share = f64::from(output.max_removed.unwrap_or_default()) / 100.0;
+    let share = output.max_removed.map_or(0.0, |limit| limit.percent());
     let details = [
         (!tracked.is_empty(), format!("A difference in {tracked} is a change.")),
         (!carried.is_empty(), format!("A NULL in {carried} keeps the value from before.")),

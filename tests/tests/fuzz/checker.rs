@@ -40,7 +40,7 @@ fn sample(text: &str, random: &mut Rng) -> String {
 fn compile(program: &Program, random: &mut Rng) {
     let parts = format!("{:?} {:?} {:?}", program.tables, program.views, program.loads);
     assert!(!parts.contains("ty: Error") && program.loads.iter().all(|load| !load.outputs.is_empty()));
-    let backend = Backend::new(program, *random.choice(dialect::ALL).unwrap(), &Options::default());
+    let backend = Backend::new(program, random.choice(dialect::ALL).unwrap(), &Options::default());
     if !backend.check().is_empty() {
         return;
     }

@@ -10,6 +10,7 @@ mod model;
 mod mysql;
 mod plans;
 mod play;
+mod removals;
 mod selftest;
 mod serverless;
 mod stored;

@@ -28,7 +28,7 @@ fn arithmetic(seed: u64, digits: u32) -> Suite {
         let b = [2, -8, 40, 200_000, 3, 7, 10_i128.pow(b_scale) * 2, rng.i128(1..1000)][rng.usize(..8)];
         let quotient = rounded(a * 10_i128.pow(b_scale + scale), b * 10_i128.pow(a_scale));
         let product = rounded(a * b * 10_i128.pow(scale), 10_i128.pow(a_scale + b_scale));
-        if digits <= 15 && quotient.abs().max(product.abs()) >= 10_i128.pow(14) {
+        if digits <= 15 && (quotient * b).abs().max(product.abs()) >= 10_i128.pow(14) {
             continue;
         }
         given += &format!("{id}, {}, {}\n", decimal(a, a_scale), decimal(b, b_scale));

@@ -208,7 +208,7 @@ fn read_fact(p: &mut Printer, fact: &Fact) {
     p.word(&fact.variable());
 }
 
-fn refuse(p: &mut Printer, refusal: &Refusal) {
+fn refuse(p: &mut Printer, refusal: Refusal) {
     for (index, guard) in refusal.guards.iter().enumerate() {
         p.word(if index == 0 { "if " } else { "elseif " }).condition(&guard.condition).word(" then");
         p.indented(|p| _ = p.line().word("raise using message = ").value(&guard.message).word(";")).line();

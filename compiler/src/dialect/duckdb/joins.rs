@@ -4,20 +4,23 @@
 use std::mem;
 
 use crate::ir::JoinKind;
-use crate::pass::{self, full_joins};
-use crate::sql::{Callee, EVERY_COLUMN, Expr, Ident, Join, Op, Operator, Select, Source, Statements, TRUE, Visitor};
+use crate::pass::full_joins::{self, Splitter};
+use crate::sql::{Callee, EVERY_COLUMN, Expr, Ident, Join, Op, Operator, Select, Source, TRUE, Visitor};
 
-pub fn keep_hashed(statements: &mut Statements) {
-    full_joins::split_unless(statements, |are_equalities| {
-        !are_equalities.is_empty() && !are_equalities.contains(&false)
-    });
-    pass::visit(statements, &mut LeftJoins);
+pub struct HashedJoins(Splitter);
+
+impl HashedJoins {
+    pub fn new() -> Self {
+        Self(Splitter::unless(|are_equalities| !are_equalities.is_empty() && !are_equalities.contains(&false)))
+    }
 }
 
-struct LeftJoins;
-
-impl Visitor for LeftJoins {
+impl Visitor for HashedJoins {
     fn select(&mut self, select: &mut Select) {
+        if select.joins.iter().any(|join| join.kind == JoinKind::Full && matches!(join.source.alias, Ident::User(_))) {
+            self.0.select(select);
+            select.from.iter_mut().for_each(|split| split.walk(self));
+        }
         for Join { kind, source, on } in &mut select.joins {
             let alias = source.alias.clone();
             let is_users = matches!(alias, Ident::User(_)) || alias == full_joins::LEFT;

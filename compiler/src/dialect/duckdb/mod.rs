@@ -5,8 +5,8 @@ mod updates;
 
 use super::{Dialect, alter, division, standard};
 use crate::ir::{TableName, Type};
-use crate::pass::once::{self, Binder};
-use crate::pass::{self, address, batch, guards, places};
+use crate::pass::once::{self, Binder, Once};
+use crate::pass::{self, Both, address, batch, guards, places};
 use crate::print::*;
 use crate::sql::*;
 
@@ -63,21 +63,19 @@ pub static DIALECT: Dialect = Dialect {
     only_checked: None,
     counts_writes: false,
     plan_passes: &[
+        |plan, _, _| pass::run_date::parse_with(RUN_TIME, plan),
         batch::as_view,
         keys::count_first,
         keys::narrow_to_delta,
         |plan, _, _| address::find_rows_by("rowid", plan),
         updates::spare_moves,
     ],
-    script_passes: &[
-        joins::keep_hashed,
-        widen_decimals,
-        places::keep,
-        |script| once::bind(script, ONCE),
-        guards::take_their_facts,
-    ],
+    script_passes: &[rewrite_queries, guards::take_their_facts],
     objection: |_| None,
 };
+
+const RUN_TIME: &str =
+    r"try_cast(regexp_replace(regexp_extract({0}, {1}), '^(....)(..)(..)$', '\1-\2-\3') as timestamp)";
 
 const ONCE: Binder = Binder {
     bind: |binding| binding.spelt("[{1} for NAME in [{0}]][1]"),
@@ -86,19 +84,23 @@ const ONCE: Binder = Binder {
     facts_are_subqueries: false,
 };
 
+fn rewrite_queries(statements: &mut Statements) {
+    pass::visit(
+        statements,
+        &mut Both(Both(widen_decimals, places::Places), Both(joins::HashedJoins::new(), Once::new(ONCE))),
+    );
+}
+
 /// DuckDB works on decimals of up to 18 digits in 64 bits, and fails if the result needs more.
-fn widen_decimals(statements: &mut Statements) {
-    pass::visit(statements, &mut |expr: &mut Expr| {
-        if let Expr::Call(call) = expr
-            && let (Callee::Marker(Marker::Exact), Type::Decimal { precision: 19.., .. }) = (&call.callee, call.ty)
-            && let Expr::Binary(operator, operands) = &mut call.arguments[0]
-            && let Some((whole, scale)) = operands[0].ty().digits().filter(|(whole, scale)| whole + scale <= 18)
-        {
-            let wide =
-                if *operator == Operator::Multiply { Type::decimal(whole.max(19 - scale), scale) } else { call.ty };
-            operands[0].wrap(|narrow| narrow.apply(Op::Typed(wide)));
-        }
-    });
+fn widen_decimals(expr: &mut Expr) {
+    if let Expr::Call(call) = expr
+        && let (Callee::Marker(Marker::Exact), Type::Decimal { precision: 19.., .. }) = (&call.callee, call.ty)
+        && let Expr::Binary(operator, operands) = &mut call.arguments[0]
+        && let Some((whole, scale)) = operands[0].ty().digits().filter(|(whole, scale)| whole + scale <= 18)
+    {
+        let wide = if *operator == Operator::Multiply { Type::decimal(whole.max(19 - scale), scale) } else { call.ty };
+        operands[0].wrap(|narrow| narrow.apply(Op::Typed(wide)));
+    }
 }
 
 fn type_name(ty: Type) -> Sql {
@@ -195,7 +197,7 @@ fn read_fact(p: &mut Printer, fact: &Fact) {
 }
 
 /// A bare `select` would print an empty table.
-fn refuse(p: &mut Printer, refusal: &Refusal) {
+fn refuse(p: &mut Printer, refusal: Refusal) {
     p.word("set variable etlc_refusal = (select error(reason) from ").subquery(&refusal.query());
     p.word(" where reason is not null)").end();
 }

@@ -175,7 +175,7 @@ fn fact(p: &mut Printer, fact: &Fact) {
     p.word(" as ").word(&spelling::cast_type(fact.field.ty)).word(")");
 }
 
-fn refuse(p: &mut Printer, refusal: &Refusal) {
+fn refuse(p: &mut Printer, refusal: Refusal) {
     raise(p, |p| _ = p.value(&refusal.reason()));
 }
 

@@ -192,17 +192,17 @@ fn read_fact(p: &mut Printer, fact: &Fact) {
     p.word(&if fact.field.ty.is_text() { kept.into() } else { EXPRESSIONS.cast(&kept, fact.field.ty) });
 }
 
-fn refuse(p: &mut Printer, refusal: &Refusal) {
+fn refuse(p: &mut Printer, refusal: Refusal) {
     // No part of a message is NULL, so none is tested.
     let known =
         |part: &Expr| if may_be_null(part) { part.clone().marked(Marker::NeverNull, Type::Text) } else { part.clone() };
-    let mut guards = refusal.guards.clone();
+    let mut guards = refusal.guards;
     for guard in &mut guards {
         if let Expr::Concat(parts) = &mut guard.message {
             *parts = parts.iter().map(known).collect();
         }
     }
-    select_into(p, &[("refusal", Type::Text)], &Select::values([first_refusal(&guards)]).into());
+    select_into(p, &[("refusal", Type::Text)], &Select::values([first_refusal(guards)]).into());
     p.indented(|p| _ = p.line().word("if refusal is not null then raise_application_error(-20001, refusal); end if;"));
     end_block(p);
 }

@@ -2,12 +2,11 @@ mod files;
 mod keys;
 mod loops;
 mod refusals;
-pub mod run_date;
 
 use super::{Dialect, alter, standard};
 use crate::ir::{TableName, Type};
-use crate::pass::once::{self, Binder};
-use crate::pass::{address, batch, full_joins};
+use crate::pass::once::{self, Binder, Once};
+use crate::pass::{self, Both, address, batch, full_joins::Splitter};
 use crate::print::*;
 use crate::sql::*;
 
@@ -15,19 +14,18 @@ pub static DIALECT: Dialect = Dialect {
     syntax: SYNTAX,
     only_checked: None,
     counts_writes: false,
-    plan_passes: &[
-        run_date::parse_by_cast,
-        batch::as_view,
-        keys::count_first,
-        loops::keep_joins_linear,
-        |plan, _, _| address::find_rows_by("ctid", plan),
-    ],
+    plan_passes: &[PARSE_RUN_DATE, batch::as_view, keys::count_first, loops::keep_joins_linear, |plan, _, _| {
+        address::find_rows_by("ctid", plan)
+    }],
     script_passes: SCRIPT_PASSES,
     objection: |_| None,
 };
 
-pub const SCRIPT_PASSES: &[crate::pass::ScriptPass] =
-    &[full_joins::split_without_equality, |script| once::bind(script, ONCE), refusals::take_their_facts];
+pub const PARSE_RUN_DATE: pass::PlanPass =
+    |plan, _, _| pass::run_date::parse_with("cast(substring({0} from {1}) as timestamp)", plan);
+
+pub const SCRIPT_PASSES: &[pass::ScriptPass] =
+    &[|script| pass::visit(script, &mut Both(Splitter::WITHOUT_EQUALITY, Once::new(ONCE))), refusals::take_their_facts];
 
 const ONCE: Binder = Binder {
     bind: |binding| binding.spelt("(select {1} from (select {0} as NAME, {2} offset 0) etlc_once)"),

@@ -38,7 +38,7 @@ pub fn take_their_facts(statements: &mut Statements) {
     });
 }
 
-pub fn refuse(p: &mut Printer, Refusal { row, guards }: &Refusal) {
+pub fn refuse(p: &mut Printer, Refusal { row, guards }: Refusal) {
     let body = p.capture(|p| {
         p.word(if row.is_some() { " declare etlc_f record; begin" } else { " begin" }).indented(|p| {
             row.iter().for_each(|row| _ = p.line().query(row).word(" into etlc_f;"));

@@ -154,7 +154,7 @@ fn end(p: &mut Printer, commit: bool) {
     p.commands(&[if commit { "commit" } else { "rollback" }]);
 }
 
-fn refuse(p: &mut Printer, refusal: &Refusal) {
+fn refuse(p: &mut Printer, refusal: Refusal) {
     if !std::mem::replace(&mut p.has_refused, true) {
         p.why("SQLite has no way to raise an error, but quotes a bad JSON path.");
     }

@@ -197,7 +197,7 @@ fn read_fact(p: &mut Printer, fact: &Fact) {
     p.word("@").word(&fact.variable());
 }
 
-fn refuse(p: &mut Printer, refusal: &Refusal) {
+fn refuse(p: &mut Printer, refusal: Refusal) {
     p.word("set @etlc_text = replace(").value(&refusal.reason()).word(", N'%', N'%%')").end();
     p.commands(&["if @etlc_text is not null throw 50000, @etlc_text, 1"]);
 }

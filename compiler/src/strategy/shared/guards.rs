@@ -3,7 +3,7 @@
 use std::ops::Add;
 
 use super::{B, Batch, Planner, T, Target, latest::TIED};
-use crate::ir::{Column, ExprKind, Mapping, Type, Value};
+use crate::ir::{Column, ExprKind, Mapping, RemovalLimit, Type, Value};
 use crate::plan::{Facts, Rule, Scan, Step, Unique};
 use crate::refusal::Code;
 use crate::sql::{EVERY_COLUMN, Expr, FALSE, Field, Op, Query, Source, TRUE, concat, count_rows, flag, int, text};
@@ -106,7 +106,7 @@ pub fn values(scan: &mut Scan, target: &Target, batch: &Batch, has_values: Expr)
 fn is_never_null(mapping: &Mapping) -> bool {
     fn holds(value: &crate::ir::Expr) -> bool {
         match &value.kind {
-            // On Oracle, '' is NULL.
+            // An engine may take '' for NULL.
             ExprKind::Literal(constant) => *constant != Value::Null && *constant != Value::Text("".into()),
             ExprKind::Coalesce(values) => values.iter().any(holds),
             ExprKind::Cast(inner) => !inner.ty.is_text() && holds(inner),
@@ -158,6 +158,7 @@ pub fn empty_batch(planner: &mut Planner, target: &Target, is_empty: Expr, rows:
         ];
         planner.refuse(target, Code::EmptySource, is_empty.and(rows.above(int(0))), cause);
     }
+    planner.refuse_missing_inputs();
 }
 
 /// Refuses to remove too many of the live rows: those of the target for which `is_live` is true under the alias `T`,
@@ -166,19 +167,19 @@ pub fn removed_keys(planner: &mut Planner, target: &Target, removed: Expr, is_li
     /// Finding this many settles it for most deltas, whose cost then does not grow with the table.
     const ENOUGH: u64 = 100_000;
     let Some(limit) = target.output.max_removed else { return };
-    let mut comment = "Refuse to remove too many keys.";
-    let mut is_doubtful = removed.clone().above(int(0));
+    let comment = if target.load.is_full { "" } else { "Refuse to remove too many keys." };
+    let mut is_doubtful = removed.clone().above(int(limit.free_rows.into()));
     if !target.load.is_full {
         let some = target.rows(&T).select(T.items(&target.key[..1])).filter(is_doubtful.and(is_live.clone()));
         let mut facts = target.facts("least");
         is_doubtful = exceeds(removed.clone(), facts.count("live_rows", TRUE), limit);
         let some = Source::query(Query { limit: Some(ENOUGH), ..some.into() }, &T);
-        planner.aggregate(std::mem::take(&mut comment), facts, some, TRUE);
+        planner.aggregate(comment, facts, some, TRUE);
     }
     let mut facts = target.facts("live");
     let counted = target.rows(&T).aggregate(count_rows(), is_doubtful.clone().and(is_live));
     let live = facts.add("live_rows", Type::BigInt, others.into_iter().fold(counted, Add::add));
-    planner.compute(comment, facts);
+    planner.compute("", facts);
     removed_rows(planner, target, is_doubtful, removed, live);
 }
 
@@ -186,12 +187,12 @@ pub fn removed_keys(planner: &mut Planner, target: &Target, removed: Expr, is_li
 pub fn removed_rows(planner: &mut Planner, target: &Target, is_doubtful: Expr, removed: Expr, live: Expr) {
     if let Some(limit) = target.output.max_removed {
         let is_too_many = is_doubtful.and(exceeds(removed.clone(), live.clone(), limit));
-        let ending = text(format!(" rows would go, and max_removed is {}%", f64::from(limit) / 100.0));
+        let ending =
+            text(format!(" rows would go, and max_removed is {}%; if that is right, raise it", limit.percent()));
         planner.refuse(target, Code::TooManyRemoved, is_too_many, [show(removed), text(" of "), show(live), ending]);
     }
 }
 
-/// The limit is in hundredths of a percent.
-fn exceeds(part: Expr, whole: Expr, limit: u32) -> Expr {
-    (part * int(10_000)).above(whole * int(limit.into()))
+fn exceeds(part: Expr, whole: Expr, limit: RemovalLimit) -> Expr {
+    (part * int(RemovalLimit::WHOLE.into())).above(whole * int(limit.share.into()))
 }

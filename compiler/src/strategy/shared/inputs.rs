@@ -1,4 +1,4 @@
-//! Guards on what a load reads: inputs that have not arrived, and days that would be skipped.
+//! What a load reads, and the guard against skipping a day of it.
 
 use rustc_hash::FxHashSet;
 
@@ -6,9 +6,8 @@ use super::run_log::{Clock, Past};
 use super::{Planner, Target};
 use crate::file;
 use crate::ir::{self, Input, Load, Mode, Period, Program, Relation, TableId, Type, ViewId};
-use crate::plan::Facts;
 use crate::refusal::Code;
-use crate::sql::{Expr, Ident, TRUE, flag, int, text};
+use crate::sql::{Expr, Ident, text};
 use crate::value::{self, column, convert::show};
 
 const S: Ident = Ident::plain("s");
@@ -17,28 +16,25 @@ const S: Ident = Ident::plain("s");
 pub struct TableInput<'a> {
     pub table: TableId,
     pub input: &'a Input,
-    /// It, or a view that reads it, is joined.
-    pub is_joined: bool,
 }
 
+/// Each table once for each period, without those in subqueries.
 pub fn tables<'a>(program: &'a Program, load: &'a Load) -> Vec<TableInput<'a>> {
     let mut found: Vec<TableInput> = Vec::new();
-    let mut seen = FxHashSet::<(ViewId, bool)>::default();
-    let mut pending = Vec::from_iter(load.query.as_ref().map(|query| (query, false)));
-    while let Some((query, is_in_join)) = pending.pop() {
+    let mut seen = FxHashSet::<ViewId>::default();
+    let mut pending = Vec::from_iter(&load.query);
+    while let Some(query) = pending.pop() {
         for input in &query.inputs {
-            let is_joined = is_in_join || input.join.is_some();
             match input.relation {
-                Relation::Table(table) => {
-                    match found.iter_mut().find(|read| read.table == table && read.input.period == input.period) {
-                        Some(read) => read.is_joined |= is_joined,
-                        None => found.push(TableInput { table, input, is_joined }),
-                    }
+                Relation::Table(table)
+                    if !found.iter().any(|read| read.table == table && read.input.period == input.period) =>
+                {
+                    found.push(TableInput { table, input });
                 }
-                Relation::View(view) if seen.insert((view, is_joined)) => {
-                    pending.extend(program[view].branches.iter().rev().map(|branch| (&branch.query, is_joined)));
+                Relation::View(view) if seen.insert(view) => {
+                    pending.extend(program[view].branches.iter().rev().map(|branch| &branch.query))
                 }
-                Relation::View(_) => {}
+                _ => {}
             }
         }
     }
@@ -56,26 +52,6 @@ pub fn stage_files(planner: &mut Planner) {
     }
 }
 
-pub fn guard_missing(planner: &mut Planner) {
-    let mut facts = Facts::new(Ident::plain("etlc_inputs"));
-    let mut refusals = Vec::new();
-    for TableInput { table: id, input, is_joined } in tables(planner.program, planner.load) {
-        let table = &planner.program[id];
-        if input.period != Period::Changes && !(is_joined && table.mode == Mode::Full && !table.optional) {
-            continue;
-        }
-        let is_dated = table.history.is_none() && input.period != Period::All && input.period.is_constant();
-        let rows = if is_dated { planner.lower.period(table, &S, &input.period) } else { TRUE };
-        let has_rows = flag(planner.lower.table(id, &S).has(rows));
-        let has_rows = facts.add(&format!("has_rows_{}", refusals.len() + 1), Type::Int, has_rows);
-        let when = if is_dated { " for the date that is read" } else { "" };
-        let advice = if input.period == Period::Changes { "" } else { "; if it may be empty, declare it optional" };
-        refusals.push((has_rows.equals(int(0)), text(format!("{} has no rows{when}{advice}", table.name))));
-    }
-    planner.compute("Refuse to load while an input has not arrived.", facts);
-    refusals.into_iter().for_each(|(condition, cause)| planner.refuse_load(Code::MissingInput, condition, [cause]));
-}
-
 pub fn guard_gaps(planner: &mut Planner, target: &Target, past: &Past) {
     const ADVICE: &str = "no run has loaded; load that date first, or set allow_gaps";
     let is_guarded = target.output.strategy.kind().compares() && !target.output.allow_gaps;
@@ -83,7 +59,7 @@ pub fn guard_gaps(planner: &mut Planner, target: &Target, past: &Past) {
     let last_date = last.convert(Clock::of(target).ty(), Type::Date);
     let mut facts = target.facts("gaps");
     let mut refusals = Vec::new();
-    for TableInput { table: id, input, .. } in tables(planner.program, planner.load) {
+    for TableInput { table: id, input } in tables(planner.program, planner.load) {
         let (table, number) = (&planner.program[id], refusals.len() + 1);
         if let Some(first) =
             file::skipped(&mut planner.plan.steps, table, || target.name(&format!("unread{number}")), &last_date)

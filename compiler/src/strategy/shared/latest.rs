@@ -60,7 +60,7 @@ fn carry_within_batch(target: &Target, mut query: Query, columns: &mut Vec<Field
         columns.push(DELETES);
     }
     let mut filled = B.items(columns.iter().chain([&RANK]));
-    // MariaDB reads a key's rows again for each row's `min`, so only those that matter get that far.
+    // A window's `min` may read a key's rows again for each row, so only those that matter get that far.
     let (mut found, mut matters, mut ties) = (filled.clone(), vec![B.col(RANK).equals(int(1))], Vec::new());
     for (declared, number) in target.mapped(|mapping| mapping.carry).into_iter().zip(1..) {
         let has_value = is_carried_from.clone().and(B.col(declared).not_null());
@@ -106,7 +106,7 @@ fn sole_value(value: Expr, ty: Type, rows: &Window) -> (Expr, Expr) {
     };
     match ty {
         Type::Native => (first(None), FALSE),
-        // PostgreSQL has no `min` of these.
+        // Not every engine has a `min` of these.
         Type::Uuid | Type::Binary => {
             let extremes = [Expr::ascending, Expr::descending].map(|direction| first(Some(direction(value.clone()))));
             (extremes[0].clone(), call(Op::Differs(ty), extremes))

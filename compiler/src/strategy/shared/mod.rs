@@ -5,6 +5,7 @@ pub mod changes;
 pub mod guards;
 pub mod inputs;
 pub mod latest;
+pub mod missing;
 mod planner;
 pub mod reconcile;
 pub mod run_log;

@@ -20,12 +20,21 @@ pub struct Planner<'a> {
     pub run_log: &'a Arc<TableDefinition>,
     pub lower: Lowerer<'a>,
     pub plan: Plan,
+    /// Guards that wait for the one against an empty batch.
+    pub after_empty_batch: Vec<Guard>,
 }
 
 impl<'a> Planner<'a> {
     /// Starts with the step that reads the run date.
     pub fn new(program: &'a Program, load: &'a Load, run_log: &'a Arc<TableDefinition>) -> Self {
-        let mut planner = Self { program, load, run_log, lower: Lowerer::new(program, load), plan: Plan::default() };
+        let mut planner = Self {
+            program,
+            load,
+            run_log,
+            lower: Lowerer::new(program, load),
+            plan: Plan::default(),
+            after_empty_batch: Vec::new(),
+        };
         planner.step("Read the run date.", Step::Sql(run_facts()));
         let advice = text("give the run date as 2024-03-01, 20240301 or 2024-03-01 10:30:00");
         planner.refuse_load(Code::BadRunDate, value::run_time().null(), [advice]);
@@ -86,6 +95,10 @@ impl<'a> Planner<'a> {
 
     pub fn refuse(&mut self, target: &Target, code: Code, condition: Expr, cause: impl IntoIterator<Item = Expr>) {
         self.plan.steps.guard(Guard::new(code, &target.subject, condition, cause));
+    }
+
+    pub fn refuse_missing_inputs(&mut self) {
+        self.after_empty_batch.drain(..).for_each(|guard| self.plan.steps.guard(guard));
     }
 
     /// A refusal that concerns the load as a whole.

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::{Planner, R, T, Target, inputs, run_log::Clock};
 use crate::ir::{Load, Program, StrategyKind, TableId, Type, Value};
 use crate::plan::{Edit, Facts, Selection, Write};
-use crate::sql::{Expr, Ident, Op, Query, Select, Source, all, int, text};
+use crate::sql::{Expr, Ident, Op, Query, Select, Source, TRUE, all, case, int, text};
 use crate::storage::{self, log};
-use crate::value::{column, convert};
+use crate::value::{self, column, convert};
 
 const S: Ident = Ident::plain("s");
 
@@ -25,6 +25,12 @@ pub fn watermarked(program: &Program, load: &Load) -> Vec<TableId> {
 /// If any target takes a second run on one day for a rerun, it must be given all of that day's rows again.
 fn this_run(targets: &[Target]) -> Expr {
     targets.iter().map(Clock::of).find(|clock| *clock == Clock::Date).unwrap_or(Clock::Time).this_run_time()
+}
+
+/// A watermark goes no further than this, so that a row from the future hides nothing. A bare date stands for its end.
+fn end_of_run() -> Expr {
+    let is_bare_date = Expr::RunParameter.apply(Op::Length).at_most(int("2024-03-01".len() as i64));
+    case([(is_bare_date, value::run_date().apply(Op::EndOfDay))], value::run_time())
 }
 
 /// Returns the write that moves the watermarks on, which must come after those of the targets.
@@ -47,6 +53,12 @@ pub fn read(planner: &mut Planner, targets: &[Target]) -> Option<Write> {
             R.col(log::LOAD).equals(load.clone()),
             R.col(log::SOURCE).equals(source.clone()),
             R.col(log::RUN_TIME).below(this_run(targets)),
+            // The log may have a watermark from a run that let a row from the future move it.
+            if ty == Type::BigInt {
+                TRUE
+            } else {
+                R.col(&kept).below(R.col(log::RUN_TIME).apply(Op::ShiftSeconds(86_400)))
+            },
         ]);
         let start = match (R.col(&kept).max(), watermark.lookback, ty) {
             (greatest, 0, _) => greatest,
@@ -58,7 +70,13 @@ pub fn read(planner: &mut Planner, targets: &[Target]) -> Option<Write> {
         lower.watermarks.insert(id, starts.add(&format!("start_{number}"), ty, start));
 
         let seen = column::read(declared, S.col(declared), &lower.site).max().convert(ty, kept.ty);
-        let seen = lower.table(id, &S).aggregate(seen, lower.since_watermark(id, &S));
+        let is_past = match declared.ty.is_integer() {
+            true => TRUE,
+            false => S
+                .col(declared)
+                .at_most(column::stage(declared, convert::widen(end_of_run(), Type::Timestamp, declared.ty))),
+        };
+        let seen = lower.table(id, &S).aggregate(seen, lower.since_watermark(id, &S).and(is_past));
         let seen = ends.add(&format!("greatest_{number}"), kept.ty, seen);
         let greatest = [log::GREATEST_TIME, log::GREATEST_NUMBER]
             .map(|own| if own == kept { seen.clone() } else { convert::null(own.ty) });

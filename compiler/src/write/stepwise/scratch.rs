@@ -189,7 +189,7 @@ impl Scratch {
         values.retain(|(name, _)| self.last_uses.get(&name.name).is_some_and(|&last| last >= self.step));
         let (names, mut items): (Vec<_>, Vec<_>) =
             values.into_iter().map(|(name, value)| (name.clone(), value.named(&name))).unzip();
-        let own = if guards.is_empty() { NULL.apply(Op::Typed(Type::Text)) } else { first_refusal(&guards) };
+        let own = if guards.is_empty() { NULL.apply(Op::Typed(Type::Text)) } else { first_refusal(guards.clone()) };
         items.push(if earlier.is_some() { F.col(REFUSAL).or_else(own) } else { own }.named(REFUSAL));
 
         let mut sources = earlier.iter().map(|(table, _)| Source::table(table, &F)).chain(sources);

@@ -74,6 +74,10 @@ impl<'a> State<'a> {
 
         let changed = self.tracked_rows() != before.tracked_rows();
         self.refuse_if(batch.is_empty() && changed && !shape.allow_empty, "ETL_EMPTY_SOURCE");
+        // Where an empty batch would remove the rows, that is the cause that is named.
+        let has_rows = !before.rows.is_empty() && !shape.removes_missing && shape.family != Family::Replace;
+        let is_missing = shape.full && batch.is_empty() && (shape.partitioned || has_rows);
+        self.refuse_if(is_missing && !shape.allow_empty, "ETL_MISSING_INPUT");
         if shape.limited && (shape.is_history() || shape.is_upsert()) {
             self.check_removed_keys(&before, run)?;
         }
